@@ -1,0 +1,1 @@
+"""The termbus command, a file per verb."""

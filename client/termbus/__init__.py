@@ -1,0 +1,1 @@
+"""Run commands and terminals through termbus."""

@@ -1,0 +1,1 @@
+"""Every message, state, limit and setting of termbus, typed once. Nothing here does I/O."""

@@ -1,0 +1,1 @@
+"""The worker that owns PTYs and their screens."""

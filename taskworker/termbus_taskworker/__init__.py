@@ -1,0 +1,1 @@
+"""The worker that owns piped tasks, and reads a workspace's task files."""
