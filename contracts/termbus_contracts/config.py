@@ -1,0 +1,74 @@
+"""The schema of config.toml, with every limit, and of connection.json."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+
+from termbus_contracts.fields import Label, OsText, VariableName, Words
+
+KIB = 1 << 10
+MIB = 1 << 20
+GIB = 1 << 30
+
+Positive = Annotated[int, Meta(ge=1)]
+Bytes = Annotated[int, Meta(ge=4 * KIB)]
+
+
+class Section(Struct, forbid_unknown_fields=True, frozen=True):
+    """A table of the config."""
+
+
+class Limits(Section, frozen=True):
+    event_bytes: Annotated[int, Meta(ge=KIB, le=MIB)] = 256 * KIB
+    request_bytes: Annotated[int, Meta(ge=64 * KIB, le=64 * MIB)] = 4 * MIB
+    input_bytes: Bytes = 8 * MIB
+    backpressure_bytes: Annotated[int, Meta(ge=4 * MIB)] = 8 * MIB
+    terminal_log_bytes: Bytes = 2 * MIB
+    task_log_bytes: Bytes = 256 * MIB
+    worker_log_bytes: Bytes = GIB
+    scrollback_lines: Annotated[int, Meta(ge=0, le=100_000)] = 5000
+    recording_bytes: Annotated[int, Meta(ge=64 * KIB)] = 64 * MIB
+    record_bytes: Annotated[int, Meta(ge=KIB, le=MIB)] = 64 * KIB
+    run_records_bytes: Bytes = 8 * MIB
+    live_runs: Positive = 2000
+    queued_runs: Positive = 100_000
+    ended_runs: Positive = 100_000
+    activity_entries: Positive = 200_000
+    terminal_cells: Annotated[int, Meta(ge=80, le=10_000)] = 1000
+
+
+class EnvRules(Section, frozen=True):
+    deny: tuple[str, ...] = ("*_TOKEN", "*_SECRET", "*_SECRET_*", "*_PASSWORD", "*_API_KEY")
+
+
+class Profile(Section, frozen=True):
+    program: Words
+    args: list[OsText] = []
+    env: dict[VariableName, OsText | None] = {}
+    pass_env: list[VariableName] = []
+    label: Label | None = None
+
+
+class Config(Section, frozen=True):
+    host: Words = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 7717
+    allowed_hosts: list[str] = []
+    allowed_origins: list[str] = []
+    base_path: Annotated[str, Meta(pattern=r"^(/[A-Za-z0-9._~-]+)*/?$")] = ""
+    shell: Annotated[list[Words], Meta(min_length=1)] | Words | None = None
+    """What a terminal runs: a program, or an argv."""
+    pass_env: list[VariableName] = []
+    env: EnvRules = field(default_factory=EnvRules)
+    groups: dict[Label, Positive] = {}
+    profiles: dict[Label, Profile] = {}
+    limits: Limits = field(default_factory=Limits)
+
+
+class Connection(Struct):
+    """connection.json: how to reach a running termbus."""
+
+    control: str
+    publish: str
+    subscribe: str
+    url: str | None = None
+    token: str | None = None

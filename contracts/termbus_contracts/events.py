@@ -1,0 +1,75 @@
+"""Topics, and the bodies that are published under them."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+RUNS = "runs"
+ACTIVITY = "activity"
+BEAT = "beat"
+REQUEST = "request"
+
+
+def run_prefix(kind: str, id: str) -> str:
+    """What every topic of one run starts with. The last colon keeps run `a` from matching run `ab`."""
+    return f"{'term' if kind == 'terminal' else 'task'}:{id}:"
+
+
+def output_topic(kind: str, id: str) -> str:
+    return run_prefix(kind, id) + ("data" if kind == "terminal" else "output")
+
+
+def status_topic(kind: str, id: str) -> str:
+    return run_prefix(kind, id) + "status"
+
+
+def record_topic(kind: str, id: str) -> str:
+    return run_prefix(kind, id) + "record"
+
+
+def attention_topic(kind: str, id: str) -> str:
+    return run_prefix(kind, id) + "attention"
+
+
+Stream = Annotated[str, Meta(examples=["pty", "stdout", "stderr"])]
+
+
+class Chunk(Struct, gc=False):
+    """Output at its offset. All streams of a run share one offset. An empty chunk only tells the offset."""
+
+    offset: int
+    stream: Stream
+    data: bytes
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.data)
+
+
+class Beat(Struct):
+    """The broker's pulse, once a second. It tells a subscriber whether it has missed a change or an entry."""
+
+    revision: int
+    activity: int
+
+
+class Activity(Struct, kw_only=True):
+    """One entry of the activity log. `id` names the run that it is about, if there is one."""
+
+    seq: int = 0
+    type: Annotated[
+        str,
+        Meta(
+            examples=["RunStarted", "RunEnded", "RunNotStarted", "RequestRefused", "WorkspaceAdded", "WorkspaceRemoved"]
+        ),
+    ]
+    at: float
+    id: str | None = None
+    name: str | None = None
+    kind: str | None = None
+    workspace: str | None = None
+    status: str | None = None
+    exit_code: int | None = None
+    signal: str | None = None
+    reason: str | None = None
+    message: str | None = None

@@ -1,0 +1,44 @@
+"""The base of every request, and the constrained values that requests are made of."""
+
+from functools import cache
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_args
+
+from msgspec import Meta, Struct
+
+R = TypeVar("R")
+
+# `$` alone would let a trailing line feed through. `\Z` is not valid in a JSON Schema pattern.
+_END = r"$(?!\n)"
+_NO_NUL = r"^[^\x00]*$"
+_YEAR = 365 * 86400
+
+Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}" + _END)]
+Label = Annotated[str, Meta(min_length=1, max_length=200, pattern=_NO_NUL)]
+OsText = Annotated[str, Meta(pattern=_NO_NUL)]
+Words = Annotated[str, Meta(min_length=1, pattern=_NO_NUL)]
+VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
+Seconds = Annotated[float, Meta(ge=0, le=_YEAR)]
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+Cells = Annotated[int, Meta(ge=1)]
+PageSize = Annotated[int, Meta(ge=1, le=1000)]
+Signal = Literal[
+    "SIGHUP", "SIGINT", "SIGQUIT", "SIGABRT", "SIGKILL", "SIGUSR1", "SIGUSR2", "SIGPIPE", "SIGALRM", "SIGTERM",
+    "SIGCONT", "SIGSTOP", "SIGTSTP", "SIGWINCH",
+]  # fmt: skip
+Record = dict[str, Any]
+
+
+class Request(Struct, Generic[R], forbid_unknown_fields=True, omit_defaults=True):
+    """The arguments of the operation named `op`, whose result is an `R`."""
+
+    op: ClassVar[str]
+
+
+@cache
+def result_type(request: type) -> Any:
+    """The `R` of a request class."""
+    return get_args(request.__orig_bases__[0])[0]  # type: ignore[attr-defined]
+
+
+class Done(Struct):
+    """The result of an operation that has nothing to tell."""

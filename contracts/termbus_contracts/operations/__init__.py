@@ -1,0 +1,14 @@
+"""Every operation of the bus: a struct for its arguments, which names the struct of its result."""
+
+from typing import Any
+
+from termbus_contracts.fields import Request
+from termbus_contracts.operations import catalog, output, process, tasks, workspaces
+from termbus_contracts.runs import RunSpec
+
+OPERATIONS: dict[str, type[Request[Any]]] = {RunSpec.op: RunSpec} | {
+    request.op: request
+    for module in (catalog, output, process, tasks, workspaces)
+    for request in vars(module).values()
+    if isinstance(request, type) and issubclass(request, Request) and hasattr(request, "op")
+}

@@ -1,0 +1,141 @@
+"""Operations on the catalog of runs, which the broker answers."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from termbus_contracts.events import Activity
+from termbus_contracts.fields import (
+    Cells,
+    Count,
+    Done,
+    Id,
+    Label,
+    OsText,
+    PageSize,
+    R,
+    Request,
+    Seconds,
+    Signal,
+    VariableName,
+)
+from termbus_contracts.runs import Run
+
+
+class AboutRun(Request[R]):
+    """A request that names one run."""
+
+    id: Id
+
+
+class Get(AboutRun[Run]):
+    """The run as it is now."""
+
+    op = "get"
+
+
+class Wait(AboutRun[Run]):
+    """The run, once it has ended. Past `timeout` the answer is TIMEOUT, and the run goes on."""
+
+    op = "wait"
+
+    timeout: Seconds | None = None
+
+
+class Stop(AboutRun[Run]):
+    """End the run and its whole tree, and answer when they are gone. An ended run is left as it is."""
+
+    op = "stop"
+
+    first_signal: Signal | None = None
+
+
+class Rerun(AboutRun[Run]):
+    """Run the same spec under a new id. A terminal starts in its last folder."""
+
+    op = "rerun"
+
+    env: dict[VariableName, OsText | None] = {}
+    cols: Cells | None = None
+    rows: Cells | None = None
+
+
+class Remove(AboutRun[Run]):
+    """Forget the run and delete its output. A live run is refused, unless `force` stops it first."""
+
+    op = "remove"
+
+    force: bool = False
+
+
+class Rename(AboutRun[Run]):
+    """Change the run's name."""
+
+    op = "rename"
+
+    name: Label
+
+
+class RunPage(Struct):
+    runs: list[Run]
+    cursor: str | None = None
+
+
+class ListRuns(Request[RunPage]):
+    """Runs, newest first. Pass a page's `cursor` to get the next one."""
+
+    op = "list"
+
+    status: list[Literal["queued", "running", "succeeded", "failed", "stopped", "lost", "skipped"]] = []
+    kind: Literal["task", "terminal"] | None = None
+    workspace: Id | None = None
+    group: Label | None = None
+    id_prefix: Id | None = None
+    search: Label | None = None
+    """Text that the id, the name or the command contains, in any letter case."""
+    limit: PageSize = 100
+    cursor: str | None = None
+
+
+class ActivityPage(Struct):
+    entries: list[Activity]
+    more: bool = False
+    """Whether there are further entries in the direction that was asked for."""
+
+
+class ListActivity(Request[ActivityPage]):
+    """Entries in order: the first ones past `after`, or else the last ones, short of `before` if that is given."""
+
+    op = "activity"
+
+    after: Count | None = None
+    before: Count | None = None
+    limit: PageSize = 100
+
+
+class WorkerStatus(Struct):
+    name: str
+    kind: str
+    reachable: bool
+    runs: int
+
+
+class BusStatus(Struct):
+    version: str
+    running: int
+    queued: int
+    workers: list[WorkerStatus]
+    problems: list[str]
+    """What needs a person's attention: a full disk, a damaged file that was set aside."""
+
+
+class GetStatus(Request[BusStatus]):
+    """What the broker knows about itself and its workers."""
+
+    op = "status"
+
+
+class Shutdown(Request[Done]):
+    """Stop every queued run and accept no more, as the first step of `termbus down`."""
+
+    op = "shutdown"

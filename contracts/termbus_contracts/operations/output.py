@@ -1,0 +1,118 @@
+"""Operations that read what a run has produced. Its worker answers them, also after the run has ended."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from termbus_contracts.events import Chunk
+from termbus_contracts.fields import Count, PageSize, Record, Seconds
+from termbus_contracts.operations.catalog import AboutRun
+
+MAX_READ = 2 << 20
+
+
+class Output(Struct):
+    """Output from `offset` up to `next`, of a log that now reaches `end`."""
+
+    offset: int
+    next: int
+    end: int
+    truncated: bool
+    """Bytes that were asked for are gone: `offset` is past the one in the request."""
+    chunks: list[Chunk]
+
+
+class Read(AboutRun[Output]):
+    """At most `limit` bytes of output, and never more than 2 MiB."""
+
+    op = "read"
+
+    offset: Count = 0
+    limit: Count = MAX_READ
+
+
+class Snapshot(Struct):
+    """Escape sequences that rebuild the terminal as it stood at `offset`."""
+
+    offset: int
+    cols: int
+    rows: int
+    data: bytes
+
+
+class GetSnapshot(AboutRun[Snapshot]):
+    """The screen of a run on a PTY, for a terminal."""
+
+    op = "snapshot"
+
+
+class Cursor(Struct):
+    """Counted from 0."""
+
+    x: int
+    y: int
+
+
+class ScreenText(Struct):
+    text: str
+    cursor: Cursor
+    cols: int
+    rows: int
+    offset: int
+    alternate: bool
+
+
+class GetScreen(AboutRun[ScreenText]):
+    """The screen of a run on a PTY as plain text, below `history` lines of its scrollback."""
+
+    op = "screen"
+
+    history: Count = 0
+
+
+class Seen(Struct):
+    offset: int
+    """Just past the text, or where the output went quiet: the `since` for the next expect."""
+
+
+class Expect(AboutRun[Seen]):
+    """Answer once `text` is in the output, escape sequences aside, or once the output has been `idle` for so long.
+
+    Without `since`, the search starts where the output stood at the run's last input, or at 0 if there was none.
+    The answer is TIMEOUT past `timeout`, and CONFLICT if the run ends without the text.
+    """
+
+    op = "expect"
+
+    text: Annotated[str, Meta(min_length=1, max_length=4096)] | None = None
+    idle: Seconds | None = None
+    since: Count | None = None
+    timeout: Seconds = 30.0
+
+
+class RecordPage(Struct):
+    records: list[Record]
+    next: int
+    end: int
+
+
+class ListRecords(AboutRun[RecordPage]):
+    """The run's records in order, after the first `since` of them."""
+
+    op = "records"
+
+    since: Count = 0
+    limit: PageSize = 1000
+
+
+class RecordingPart(Struct):
+    data: bytes
+    cursor: str | None = None
+
+
+class GetRecording(AboutRun[RecordingPart]):
+    """The run's asciicast v2 file, in parts. Pass a part's `cursor` to get the next one, until it is null."""
+
+    op = "recording"
+
+    cursor: str | None = None

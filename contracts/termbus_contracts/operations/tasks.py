@@ -1,0 +1,120 @@
+"""Operations on launchers and saved tasks. A request names a `workspace`, an absolute `cwd`, or both."""
+
+from msgspec import Struct
+
+from termbus_contracts.fields import Cells, Id, Label, OsText, R, Record, Request, VariableName, Words
+from termbus_contracts.runs import Run, RunSpec
+
+
+class ProfileInfo(Struct):
+    name: str
+    label: str
+    argv: list[str]
+    default: bool = False
+
+
+class ProfileList(Struct):
+    profiles: list[ProfileInfo]
+
+
+class ListProfiles(Request[ProfileList]):
+    """The launchers in the config, and the built-in ones that are installed."""
+
+    op = "profiles"
+
+
+class AboutFolder(Request[R], kw_only=True):
+    """A request about the task files in one folder: `cwd`, or else the workspace's root."""
+
+    workspace: Id | None = None
+    cwd: Words | None = None
+
+
+class TaskInfo(Struct, kw_only=True):
+    name: str
+    source: str
+    """The file that defines it, relative to the folder."""
+    command: str
+    """For people to read."""
+    needs: list[str] = []
+    has_dry_run: bool = False
+    problem: str | None = None
+    """Why it cannot be run."""
+
+
+class TaskList(Struct):
+    tasks: list[TaskInfo]
+    problems: list[str] = []
+    """Files that could not be read, each with its name and line."""
+
+
+class ListTasks(AboutFolder[TaskList]):
+    """The saved and discovered tasks."""
+
+    op = "tasks"
+
+
+class TaskDefinition(RunSpec, kw_only=True):
+    """A `[tasks.NAME]` table of termbus.toml."""
+
+    needs: list[Label] = []
+    env_file: list[Words] | Words | None = None
+    dry_run: list[OsText] | Words | None = None
+    """A list is an argv, and a string is a line for the system shell."""
+
+
+class SaveTask(AboutFolder[TaskInfo], kw_only=True):
+    """Write a task to termbus.toml. A name that exists gives CONFLICT, unless `replace` is set."""
+
+    op = "save_task"
+
+    name: Label
+    task: TaskDefinition
+    replace: bool = False
+
+
+class RunTask(AboutFolder[Run], kw_only=True):
+    """Run a saved task after all that it needs. The result is its own run, whose `after` names those before it."""
+
+    op = "run_task"
+
+    name: Label
+    env: dict[VariableName, OsText | None] = {}
+    """Lies beneath the task's own variables."""
+    clear_env: bool = False
+    cols: Cells = 80
+    rows: Cells = 24
+
+
+class Plan(Struct):
+    """What would start."""
+
+    name: str
+    argv: list[str]
+    cwd: str
+    pty: bool
+    program: str | None
+    """Where argv[0] was found."""
+    withheld: list[str] = []
+
+
+class DryRunResult(Struct):
+    plans: list[Plan]
+    executed: bool = False
+    """The task's `dry_run` command ran, and the fields below are its result."""
+    exit_code: int | None = None
+    stdout: bytes = b""
+    stderr: bytes = b""
+    records: list[Record] = []
+    warnings: list[str] = []
+
+
+class DryRun(AboutFolder[DryRunResult], kw_only=True):
+    """Tell what a `spec`, or the saved task `name`, would start, and run that task's `dry_run` command."""
+
+    op = "dry_run"
+
+    name: Label | None = None
+    spec: RunSpec | None = None
+    env: dict[VariableName, OsText | None] = {}
+    clear_env: bool = False

@@ -1,0 +1,92 @@
+"""Operations on workspaces, and on the long-running process that each may have."""
+
+from msgspec import UNSET, Struct, UnsetType
+
+from termbus_contracts.fields import Done, Id, R, Record, Request, Words
+from termbus_contracts.runs import Run, RunSpec
+
+
+class Workspace(Struct):
+    id: str
+    root: str
+    process: Record | None = None
+    """A RunSpec, without its `env`."""
+    default: bool = False
+
+
+class WorkspaceList(Struct):
+    workspaces: list[Workspace]
+
+
+class AddWorkspace(Request[Workspace]):
+    """Make an existing folder a workspace. A folder that already is one gives that one."""
+
+    op = "workspace_add"
+
+    root: Words
+    id: Id | None = None
+    process: RunSpec | None = None
+    default: bool = False
+
+
+class ListWorkspaces(Request[WorkspaceList]):
+    """Every workspace, oldest first."""
+
+    op = "workspace_list"
+
+
+class AboutWorkspace(Request[R]):
+    """A request that names one workspace."""
+
+    id: Id
+
+
+class GetWorkspace(AboutWorkspace[Workspace]):
+    """One workspace."""
+
+    op = "workspace_get"
+
+
+class UpdateWorkspace(AboutWorkspace[Workspace]):
+    """Set its process (null removes it; one without `env` keeps the stored `env`), or make it the default."""
+
+    op = "workspace_update"
+
+    process: RunSpec | UnsetType | None = UNSET
+    default: bool = False
+
+
+class RemoveWorkspace(AboutWorkspace[Workspace]):
+    """Stop its runs and forget it. Its folder is not touched."""
+
+    op = "workspace_remove"
+
+
+class ProcessStatus(Struct):
+    running: bool
+    run: Run | None
+    """The latest run of the process, live or ended."""
+
+
+class GetProcess(AboutWorkspace[ProcessStatus]):
+    """How the workspace's process is doing."""
+
+    op = "process_status"
+
+
+class StartProcess(AboutWorkspace[Run]):
+    """Start the workspace's process, unless it is running."""
+
+    op = "process_start"
+
+
+class StopProcess(AboutWorkspace[Done]):
+    """Stop the workspace's process, if it is running."""
+
+    op = "process_stop"
+
+
+class RestartProcess(AboutWorkspace[Run]):
+    """Stop the workspace's process if it is running, then start it."""
+
+    op = "process_restart"

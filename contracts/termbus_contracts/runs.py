@@ -1,0 +1,162 @@
+"""What to run, what became of it, and the states in between."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from termbus_contracts.fields import Cells, Id, Label, OsText, Record, Request, Seconds, Signal, VariableName, Words
+from termbus_contracts.themes import ThemeName
+
+TRANSITIONS: dict[str, frozenset[str]] = {
+    "queued": frozenset({"running", "skipped", "stopped", "failed", "lost"}),
+    "running": frozenset({"succeeded", "failed", "stopped", "lost"}),
+    "succeeded": frozenset(),
+    "failed": frozenset(),
+    "stopped": frozenset(),
+    "lost": frozenset(),
+    "skipped": frozenset(),
+}
+LIVE = ("queued", "running")
+
+# Replies hold plain strings, so that a reader survives a value that a later release adds.
+Status = Annotated[str, Meta(examples=list(TRANSITIONS))]
+Kind = Annotated[str, Meta(examples=["task", "terminal"])]
+
+RUN_VARIABLES = (
+    "TERMBUS_RUN_ID",
+    "TERMBUS_RUN_UID",
+    "TERMBUS_DETACHED",
+    "TERMBUS_RECORDS_FD",
+    "TERMBUS_RECORDS_PIPE",
+    "TERMBUS_RECORDS_ID",
+)
+"""Set by termbus alone: neither a request nor an inherited environment can supply them."""
+
+TERMINAL_VARIABLES = (
+    "TERM", "COLORTERM", "COLORFGBG", "COLUMNS", "LINES", "TERMCAP", "TERM_*", "TMUX", "TMUX_PANE", "STY", "WINDOW",
+    "WINDOWID", "ZELLIJ*", "VTE_VERSION", "KITTY_*", "ITERM_*", "LC_TERMINAL*", "WEZTERM_*", "ALACRITTY_*", "GHOSTTY_*",
+    "KONSOLE_*", "GNOME_TERMINAL_*", "WT_SESSION", "WT_PROFILE_ID", "VSCODE_*", "SSH_TTY", "GPG_TTY",
+)  # fmt: skip
+"""Patterns of the names that describe one particular terminal, and so are untrue in any other."""
+
+
+class Attention(Struct):
+    """A run asked for its user. `count` goes up by one each time."""
+
+    cause: Annotated[str, Meta(examples=["bell", "notification", "prompt", "password"])]
+    text: str
+    count: int
+    at: float
+
+
+class Run(Struct, kw_only=True):
+    """One started or waiting command. It never holds the values of its environment."""
+
+    id: str
+    name: str
+    kind: Kind
+    pty: bool
+    argv: list[str]
+    cwd: str | None = None
+    workspace: str | None = None
+    group: str | None = None
+    status: Status = "queued"
+    exit_code: int | None = None
+    signal: str | None = None
+    reason: str | None = None
+    message: str | None = None
+    pid: int | None = None
+    worker: str | None = None
+    cols: int | None = None
+    rows: int | None = None
+    title: str | None = None
+    end_offset: int = 0
+    incomplete: bool = False
+    created_at: float
+    started_at: float | None = None
+    ended_at: float | None = None
+    profile: str | None = None
+    task: str | None = None
+    """The saved task that it runs."""
+    after: list[str] = []
+    detached: bool = False
+    takes_input: bool = False
+    current_dir: str | None = None
+    withheld: list[str] = []
+    """Names that the worker inherited and kept from the run, because they match `env.deny`."""
+    warnings: list[str] = []
+    attention: Attention | None = None
+    record_count: int = 0
+    progress: Record | None = None
+    """Its latest `progress` record."""
+    result: Record | None = None
+    """Its latest `result` record."""
+    revision: int = 0
+    """Numbers every change to any run in order, so the higher of two copies is the newer."""
+    removed: bool = False
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in LIVE
+
+
+class RunSpec(Request[Run], kw_only=True):
+    """Start a run, or queue it."""
+
+    op = "run"
+
+    argv: list[OsText] = []
+    shell: Words | None = None
+    profile: Label | None = None
+    kind: Literal["task", "terminal"] = "task"
+    pty: bool | None = None
+    id: Id | None = None
+    name: Label | None = None
+    workspace: Id | None = None
+    cwd: Words | None = None
+    env: dict[VariableName, OsText | None] = {}
+    clear_env: bool = False
+    path: list[Words] = []
+    pass_env: list[VariableName] = []
+    cols: Cells = 80
+    rows: Cells = 24
+    theme: ThemeName = "dark"
+    stdin: Literal["none", "pipe"] = "none"
+    backpressure: bool = False
+    group: Label | None = None
+    if_busy: Literal["queue", "refuse"] = "queue"
+    after: list[Id] = []
+    timeout: Seconds | None = None
+    stop_signals: Annotated[list[Signal], Meta(max_length=8)] = []
+    grace: Seconds = 3.0
+    on_stop: list[OsText] | Words | None = None
+    """A list is an argv, and a string is a line for the system shell."""
+    fail_on: Annotated[list[Annotated[str, Meta(min_length=1, max_length=1000)]], Meta(max_length=100)] = []
+    recording: bool = True
+    records_from_output: bool = False
+    detached: bool = False
+    elevate: bool = False
+    worker: Id | None = None
+
+    @property
+    def on_pty(self) -> bool:
+        return self.kind == "terminal" or self.elevate or bool(self.pty)
+
+    def contradiction(self) -> str | None:
+        """Why these fields cannot go together, if they cannot."""
+        rules = (
+            (self.shell and (self.argv or self.profile), "`shell` is a whole command: leave out `argv` and `profile`"),
+            (
+                self.kind == "task" and not (self.argv or self.shell or self.profile),
+                "a task needs a command: give `argv`, `shell` or `profile`",
+            ),
+            (self.argv[:1] == [""] and not self.profile, "the program's name, `argv[0]`, is empty"),
+            (self.on_stop == [], "`on_stop` is an empty command"),
+            (self.pty is False and self.on_pty, "a terminal or an elevated run needs a PTY: leave out `pty`"),
+            (
+                self.detached and (self.on_pty or self.stdin == "pipe" or self.backpressure),
+                "a `detached` run writes straight to files: it cannot have a PTY, stdin, `elevate` or `backpressure`",
+            ),
+            (self.id in self.after, "a run cannot come `after` itself"),
+        )
+        return next((message for broken, message in rules if broken), None)

@@ -1,0 +1,111 @@
+"""Messages as bytes: the msgpack codec, and the envelopes of requests and replies."""
+
+from typing import Annotated, Any, TypeVar
+
+import msgpack
+import msgspec
+from msgspec import Meta, Struct
+
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.fields import Request
+
+T = TypeVar("T")
+
+VERSION = 1
+# A megabyte of empty maps unpacks to 72 MB, so a request's lists and maps are capped.
+_MAX_ITEMS = 65_536
+# Paths and environment values need not be UTF-8. This carries their bytes through unchanged.
+_TEXT_ERRORS = "surrogateescape"
+
+Ref = int | str | None
+
+
+class Envelope(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    v: int
+    op: str
+    args: dict[str, Any] = {}
+    ref: Ref = None
+    key: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
+
+
+class Failure(Struct):
+    code: str
+    message: str
+
+
+class Reply(Struct, omit_defaults=True):
+    ok: bool
+    result: Any = None
+    error: Failure | None = None
+    ref: Ref = None
+
+
+def plain(message: object) -> Any:
+    """A message as dicts and lists, with its bytes left as bytes."""
+    return msgspec.to_builtins(message, builtin_types=(bytes,))
+
+
+def pack(message: object) -> bytes:
+    packed: bytes = msgpack.packb(plain(message), unicode_errors=_TEXT_ERRORS)
+    return packed
+
+
+def unpack(frame: bytes, shape: type[T]) -> T:
+    """Read a frame that termbus wrote."""
+    return convert(msgpack.unpackb(frame, unicode_errors=_TEXT_ERRORS), shape)
+
+
+def convert(value: object, shape: type[T]) -> T:
+    return msgspec.convert(value, shape, builtin_types=(bytes,))
+
+
+def unpack_untrusted(frame: bytes) -> Any:
+    """Read a frame that anyone may have written."""
+    try:
+        return msgpack.unpackb(frame, unicode_errors=_TEXT_ERRORS, max_array_len=_MAX_ITEMS, max_map_len=_MAX_ITEMS)
+    except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
+        cause = str(error) or type(error).__name__
+        raise TermbusError("INVALID", f"the frame is not one msgpack value: {cause}") from None
+
+
+def validate(value: object, shape: type[T], what: str) -> T:
+    """Convert what a user sent, or say which field of `what` is wrong."""
+    try:
+        return convert(value, shape)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise TermbusError("INVALID", f"{what}: {explain(error)}") from None
+
+
+def explain(error: Exception) -> str:
+    """msgspec's complaint, with our patterns put into words."""
+    text = str(error).replace("`$.", "`")
+    if "matching regex" not in text:
+        return text
+    expected = "text without NUL characters"
+    if "A-Za-z0-9][" in text:
+        expected = "1 to 64 of A-Z a-z 0-9 . _ -, starting with a letter or digit"
+    elif "x00=" in text:
+        expected = "a variable's name, without `=` or NUL"
+    elif "x00" not in text:
+        return text
+    _, at, place = text.partition(" - at ")
+    return f"Expected {expected}{at}{place}"
+
+
+def pack_request(request: Request[Any], ref: Ref = None, key: str | None = None) -> bytes:
+    return pack({"v": VERSION, "op": request.op, "args": request, "ref": ref, "key": key})
+
+
+def pack_result(result: object, ref: Ref) -> bytes:
+    return pack({"ok": True, "result": result} | ({} if ref is None else {"ref": ref}))
+
+
+def pack_error(error: TermbusError, ref: Ref) -> bytes:
+    return pack(Reply(ok=False, error=Failure(error.code, error.message), ref=ref))
+
+
+def result_of(reply: Reply, shape: type[T]) -> T:
+    """The reply's result, or its error raised."""
+    if reply.error is not None:
+        raise TermbusError(reply.error.code, reply.error.message)
+    return convert(reply.result, shape)
