@@ -23,6 +23,11 @@ def status_topic(kind: str, id: str) -> str:
     return run_prefix(kind, id) + "status"
 
 
+def change_topic(kind: str, id: str) -> str:
+    """Every change to the run, where its status topic has only those of its status."""
+    return run_prefix(kind, id) + "change"
+
+
 def record_topic(kind: str, id: str) -> str:
     return run_prefix(kind, id) + "record"
 

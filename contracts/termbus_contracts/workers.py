@@ -1,8 +1,8 @@
 """Messages between the broker and its workers. Private: both ends ship together.
 
-A worker's DEALER, named as the worker is, carries requests down as [ticket, uid, request] and replies up as
-[ticket, reply]. The broker passes a client's frame, and the reply to it, through untouched. A frame whose ticket is
-empty is a notice, which has no reply.
+A worker's DEALER, named as the worker is, carries requests down as [ticket, request, uid, run] and replies up as
+[ticket, reply]. The broker passes a client's request, and the reply to it, through untouched; `run` is empty unless
+that run has ended. A message whose ticket is empty is a notice, which has no reply.
 
 What a worker knows about a run goes as a `Report` on its event socket, behind the output that came before it. That is
 why a final status never overtakes output. A report is the whole state, and is repeated until it is `Noted`.

@@ -1,0 +1,41 @@
+"""connection.json, where the broker and the gateway each say how to reach them."""
+
+import json
+from typing import Any
+
+from termbus._internal.home import Home, write_private
+from termbus_contracts import wire
+from termbus_contracts.config import Connection
+from termbus_contracts.errors import TermbusError
+
+
+def not_running(home: Home) -> TermbusError:
+    return TermbusError(
+        "UNAVAILABLE", f"termbus is not running (looked in {home.runtime}). Start it with `termbus up --background`."
+    )
+
+
+def stored_connection(home: Home) -> dict[str, Any]:
+    """What the file holds so far. A crash may have left anything there, and that counts as nothing."""
+    try:
+        stored = json.loads(home.connection_file.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return stored if isinstance(stored, dict) else {}
+
+
+def read_connection(home: Home) -> Connection:
+    try:
+        return wire.convert(stored_connection(home), Connection)
+    except ValueError:
+        raise not_running(home) from None
+
+
+def update_connection(home: Home, **fields: str) -> None:
+    from filelock import FileLock
+
+    with FileLock(home.services / "connection.lock", mode=0o600):
+        stored = stored_connection(home)
+        # A restart changes nothing, and so works on a full disk.
+        if stored | fields != stored:
+            write_private(home.connection_file, json.dumps(stored | fields, indent=2).encode() + b"\n")

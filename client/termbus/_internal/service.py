@@ -1,0 +1,116 @@
+"""What it takes to be a service: a name that no other process has, a log, a heartbeat, and a way to be asked to go."""
+
+import asyncio
+import faulthandler
+import gc
+import io
+import itertools
+import logging
+import os
+import sys
+from collections.abc import Awaitable, Callable
+from logging.handlers import RotatingFileHandler
+
+from termbus._internal.config import load_config
+from termbus._internal.endpoints import find_endpoints
+from termbus._internal.home import Home, open_private
+from termbus._internal.leaving import Leave, on_leave
+from termbus._internal.presence import Presence
+from termbus_contracts.config import MIB
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.runs import RUN_VARIABLES
+
+BEAT_SECONDS = 1.0
+REFUSED_TO_START = 78
+"""The exit code of a service that has said on stderr why it cannot run (EX_CONFIG)."""
+# A killed predecessor's lock is freed only when the kernel has finished with it.
+_LOCK_PATIENCE_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, home: Home, presence: Presence) -> None:
+        self.home = home
+        self.name = presence.card.name
+        self.kind = presence.card.kind
+        self.config = load_config(home)
+        self.endpoints = find_endpoints(home)
+        self.presence = presence
+        self.leaving: asyncio.Future[Leave] = asyncio.get_running_loop().create_future()
+
+    def ready(self) -> None:
+        if not self.presence.card.ready:
+            self.presence.card.ready = True
+            self.presence.write()
+            # What start-up made lives for ever, and need not be walked by every collection.
+            gc.freeze()
+            log.info("%s is ready, as pid %d", self.name, os.getpid())
+
+    def leave(self, how: Leave) -> None:
+        if not self.leaving.done():
+            log.info("leaving: %s", how)
+            self.leaving.set_result(how)
+
+
+def run_service(kind: str, serve: Callable[[Service], Awaitable[None]], name: str | None = None) -> int:
+    """Run `serve` as this process's whole job, and give the exit code.
+
+    `serve` calls `ready()`, and returns once `leaving` is done. A worker without a `name` takes the first free one.
+    """
+    for variable in RUN_VARIABLES:
+        os.environ.pop(variable, None)
+    try:
+        home = Home.find()
+        home.create()
+        presence = _claim(home, kind, name)
+        start_log(home, presence.card.name)
+        # The selector loop is the one that can watch ZeroMQ's descriptors on every platform.
+        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+            runner.run(_live(home, presence, serve))
+    except TermbusError as error:
+        print(error.message, file=sys.stderr)
+        return REFUSED_TO_START
+    return 0
+
+
+def _claim(home: Home, kind: str, name: str | None) -> Presence:
+    if name is None and kind.endswith("worker"):
+        candidates = (Presence(home, f"{kind}-{number}", kind) for number in itertools.count(1))
+        return next(presence for presence in candidates if presence.claim())
+    presence = Presence(home, name or kind, kind)
+    if not presence.claim(_LOCK_PATIENCE_SECONDS):
+        raise TermbusError("CONFLICT", f"{name or kind} is already running in {home.runtime}: see `termbus status`")
+    return presence
+
+
+async def _live(home: Home, presence: Presence, serve: Callable[[Service], Awaitable[None]]) -> None:
+    service = Service(home, presence)
+    on_leave(home, service.name, service.leave)
+    heart = asyncio.create_task(_beat(presence))
+    try:
+        await serve(service)
+    finally:
+        heart.cancel()
+
+
+async def _beat(presence: Presence) -> None:
+    while True:
+        presence.beat()
+        await asyncio.sleep(BEAT_SECONDS)
+
+
+class _PrivateLog(RotatingFileHandler):
+    def _open(self) -> io.TextIOWrapper:
+        return open(self.baseFilename, "a", encoding="utf-8", errors="backslashreplace", opener=open_private)
+
+
+def start_log(home: Home, name: str) -> None:
+    """Log to a rotating file, and to stderr as well unless the supervisor started this process."""
+    handlers: list[logging.Handler] = [_PrivateLog(home.logs / f"{name}.log", maxBytes=MIB, backupCount=3, delay=True)]
+    if not os.environ.pop("TERMBUS_SUPERVISED", None):
+        handlers.append(logging.StreamHandler())
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", handlers=handlers)
+    # A full disk must not turn a line of the log into a crash.
+    logging.raiseExceptions = False
+    faulthandler.enable()

@@ -1,0 +1,177 @@
+"""A whole termbus, in a home of its own, started as a user starts it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from termbus._internal.bus import Bus
+from termbus._internal.follower import Follower
+from termbus._internal.home import Home
+from termbus._internal.presence import find_service, find_services
+from termbus_contracts.events import Chunk
+from termbus_contracts.operations.catalog import Get, Wait
+from termbus_contracts.operations.output import Expect, Read
+from termbus_contracts.operations.process import Input
+from termbus_contracts.runs import RunSpec
+from tests.support.waiting import DEADLINE, until
+
+TERMBUS = str(Path(sys.executable).with_name("termbus"))
+PROGRAMS = Path(__file__).parent.parent / "programs"
+
+
+def program(name, *args):
+    """The argv of one of the small programs in tests/programs."""
+    return [sys.executable, "-I", "-S", str(PROGRAMS / f"{name}.py"), *map(str, args)]
+
+
+def alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Stack:
+    def __init__(self, folder):
+        self.home = folder / "home"
+        self.root = folder / "work"
+        self.user_home = folder / "user"
+        for path in (self.home, self.root, self.user_home):
+            path.mkdir()
+        (self.user_home / ".bashrc").write_text("PS1='$ '\n")
+        # Everything that this stack starts inherits the mark, which is how a scan knows what is ours to judge.
+        self.mark = uuid.uuid4().hex
+        self.env = os.environ | {
+            "TERMBUS_HOME": str(self.home),
+            "HOME": str(self.user_home),
+            "SHELL": "/bin/bash",
+            "STACK_MARK": self.mark,
+        }
+        self._bus = None
+
+    def configure(self, toml):
+        (self.home / "config.toml").write_text(toml)
+
+    def cli(self, *args, check=True, text=True, **options):
+        options = {"env": self.env, "cwd": self.root, "timeout": 2 * DEADLINE} | options
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        done = subprocess.run([TERMBUS, *map(str, args)], capture_output=True, text=text, **options)
+        assert not check or done.returncode == 0, f"termbus {args} gave {done.returncode}: {done.stderr}"
+        return done
+
+    def up(self, *args):
+        self.cli("up", "--background", "--no-browser", "--port", "0", "--root", self.root, *args)
+        return self
+
+    def down(self):
+        self._close_bus()
+        self.cli("down")
+
+    @property
+    def connection(self):
+        return json.loads((self.home / "connection.json").read_text())
+
+    @property
+    def url(self):
+        return self.connection["url"]
+
+    @property
+    def token(self):
+        return self.connection["token"]
+
+    @property
+    def bus(self):
+        self._bus = self._bus or Bus(Home.find(self.home))
+        return self._bus
+
+    def call(self, request, **options):
+        return self.bus.call(request, **options)
+
+    def start(self, *argv, **fields):
+        """Start a run in the workspace's root."""
+        if "workspace" not in fields:
+            fields.setdefault("cwd", str(self.root))
+        return self.call(RunSpec(argv=list(argv), **fields))
+
+    def shell(self, **fields):
+        """A terminal whose shell has shown its prompt."""
+        run = self.start(kind="terminal", **fields)
+        self.expect(run, "$ ")
+        return run
+
+    def get(self, run):
+        return self.call(Get(run.id))
+
+    def wait(self, run):
+        return self.call(Wait(run.id, timeout=DEADLINE))
+
+    def type(self, run, text):
+        return self.call(Input(run.id, text.encode()))
+
+    def expect(self, run, text, since=None):
+        return self.call(Expect(run.id, text=text, since=since, timeout=DEADLINE))
+
+    def output(self, run, stream=None):
+        """What the log holds now."""
+        parts, offset = [], 0
+        while (page := self.call(Read(run.id, offset))).next > offset:
+            parts += [chunk.data for chunk in page.chunks if stream in (None, chunk.stream)]
+            offset = page.next
+        return b"".join(parts)
+
+    def follow(self, run):
+        """All of the output, and the ended run."""
+        with Follower(self.bus, run) as follower:
+            return b"".join(item.data for item in follower if isinstance(item, Chunk)), follower.state.run
+
+    def service(self, name):
+        """The card of a service that is ready: supervisor, broker, gateway, ptyworker-1 or taskworker-1."""
+        home = Home.find(self.home)
+        return until(lambda: (card := find_service(home, name)) and card.ready and card, f"{name} to be ready")
+
+    def crash(self, name, replaced=True):
+        """`kill -9` a service, and wait until it is gone or, with `replaced`, until its successor is ready."""
+        pid = self.service(name).pid
+        os.kill(pid, signal.SIGKILL)
+        until(lambda: not alive(pid), f"{name} to die")
+        if replaced:
+            self.service(name)
+
+    def processes(self):
+        """Every process that has this stack's mark, services aside."""
+        services = {card.pid for card in find_services(Home.find(self.home))}
+        return [process for process in self._marked() if process.pid not in services]
+
+    def close(self):
+        """Take the stack down, and fail if that leaves a process behind or a service has logged a bug."""
+        try:
+            self.down()
+            until(lambda: not self._marked(), "every process to be gone", timeout=10)
+        finally:
+            for process in self._marked():
+                print("left behind:", process)
+                with suppress(psutil.Error):
+                    process.kill()
+        logs = "".join(path.read_text(errors="replace") for path in sorted(self.home.glob("logs/*")))
+        assert "Traceback" not in logs, logs
+
+    def _marked(self):
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("STACK_MARK") == self.mark and alive(process.pid):
+                    found.append(process)
+        return found
+
+    def _close_bus(self):
+        if self._bus:
+            self._bus.close()
+            self._bus = None
