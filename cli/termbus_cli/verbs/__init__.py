@@ -1,0 +1,1 @@
+"""One module for each verb, with the verb as its attribute `command`."""
