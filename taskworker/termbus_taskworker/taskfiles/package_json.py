@@ -1,0 +1,72 @@
+"""The scripts in package.json. They run through the package manager, which supplies their hooks and their PATH."""
+
+import os
+import shlex
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.tasks import TaskDefinition
+from termbus_taskworker.taskfiles.task import Found, Task, fixed
+from termbus_taskworker.taskfiles.text import broken, line_at, parse_json, read_text
+
+FILE = "package.json"
+
+# npm's come last: beside another lock file, they are most often left over from a stray `npm install`.
+_LOCK_FILES = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
+}
+_COMMENT_MARKS = ("//", "#")
+
+
+def parse(text: str, folder: Path) -> Found:
+    scripts = parse_json(text, FILE).get("scripts") or {}
+    if not isinstance(scripts, dict):
+        raise broken(FILE, line_at(text, text.find('"scripts"')), "`scripts` must be an object of names and commands")
+    manager = package_manager(folder)
+    named = ((name, command) for name, command in scripts.items() if not name.startswith(_COMMENT_MARKS))
+    return Found([_task(name, command, manager) for name, command in named])
+
+
+def _task(name: str, command: Any, manager: str) -> Task:
+    if not isinstance(command, str):
+        return Task(name, problem=f"{FILE}: a script must be one string")
+    try:
+        argv = script_argv(manager, name)
+        return Task(name, command or shlex.join(argv), fixed(TaskDefinition(argv=argv)))
+    except TermbusError as error:
+        return Task(name, command, problem=f"{FILE}: {error}")
+
+
+def script_argv(manager: str, script: str) -> list[str]:
+    if manager not in _LOCK_FILES.values():
+        raise TermbusError("INVALID", f"the `packageManager` {manager[:40]!r} is not one of npm, pnpm, yarn and bun")
+    if script.startswith("-"):
+        raise TermbusError("INVALID", f"{manager} would take a name that starts with `-` for an option: rename it")
+    return [manager, "run", script]
+
+
+def package_manager(folder: Path) -> str:
+    """That of the nearest package that tells, since in a monorepo only the top one does."""
+    for place in (folder, *folder.parents):
+        if os.path.isfile(place / FILE):
+            locked = (manager for name, manager in _LOCK_FILES.items() if os.path.exists(place / name))
+            if manager := _declared(place) or next(locked, None):
+                return manager
+        if os.path.exists(place / ".git"):
+            break
+    return "npm"
+
+
+def _declared(folder: Path) -> str | None:
+    with suppress(TermbusError):
+        text = read_text(folder, FILE)
+        if text and isinstance(declared := parse_json(text.content, FILE).get("packageManager"), str):
+            return declared.strip().partition("@")[0]
+    return None

@@ -1,0 +1,93 @@
+"""From a task's name to the RunSpec of each of its steps."""
+
+import os
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import structs
+
+from termbus_contracts import wire
+from termbus_contracts.config import Config
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.tasks import TaskDefinition
+from termbus_contracts.runs import RunSpec
+from termbus_contracts.workers import PlanTask, Step
+from termbus_taskworker.taskfiles.catalog import Catalog
+from termbus_taskworker.taskfiles.env_file import read_env_file
+from termbus_taskworker.taskfiles.ordering import Ordered, in_order
+from termbus_taskworker.taskfiles.task import Surroundings
+from termbus_workercore.launching.environment import child_environment
+from termbus_workercore.launching.folders import resolve_folder
+
+# A task that only gathers others is still a run, so that there is one thing to wait for.
+_NOTHING = "exit 0"
+
+
+class Planned(NamedTuple):
+    step: Step
+    dry_run: list[str] | str | None
+
+
+def plan_steps(request: PlanTask, config: Config) -> list[Planned]:
+    catalog = Catalog(resolve_folder(request.place.cwd, request.place.root))
+    task = current = catalog.find(request.name)
+    planned = []
+    try:
+        for ordered in in_order(catalog, task):
+            current = ordered.task
+            planned.append(_plan(ordered, catalog.folder, request, config))
+    except TermbusError as error:
+        within = "" if current is task else f"it needs {current.name!r}, which cannot run: "
+        raise TermbusError(error.code, f"the task {task.name!r} cannot run: {within}{error}") from None
+    return planned
+
+
+def _plan(ordered: Ordered, folder: Path, request: PlanTask, config: Config) -> Planned:
+    task, needs = ordered
+    assert task.define, "a task with no definition has a problem, and is never put in order"
+    caller = RunSpec(env=request.env, clear_env=request.clear_env)
+    inherited = child_environment(caller, None, config, os.environ, str(folder)).variables
+    definition = task.define(Surroundings(inherited, lambda name: any(fnmatch(name, p) for p in config.env.deny)))
+    fields = {name: getattr(definition, name) for name in RunSpec.__struct_fields__} | {
+        "name": definition.name or task.name,
+        "cwd": _cwd(folder, definition.cwd, request.place.root, may_come_later=bool(needs)),
+        "env": _callers_env(definition, request, config) | _files_env(definition, folder, inherited) | definition.env,
+        "clear_env": definition.clear_env or request.clear_env,
+    }
+    # Values from JSON and from the environment have not been through the contract yet.
+    spec = wire.validate(fields, RunSpec, task.source)
+    if not task.command and spec.kind == "task":
+        spec = structs.replace(spec, shell=_NOTHING, pty=False)
+    elif spec.pty is None:
+        spec = structs.replace(spec, pty=not (spec.detached or spec.backpressure or spec.stdin == "pipe"))
+    if why := spec.contradiction():
+        raise TermbusError("INVALID", f"{task.source}: {why}")
+    return Planned(Step(task.name, spec, needs), definition.dry_run)
+
+
+def _cwd(folder: Path, written: str | None, root: str | None, may_come_later: bool) -> str:
+    cwd = Path(os.path.realpath(folder / os.path.expanduser(written or "")))
+    # An earlier step may create the folder. It is checked again when its own step starts.
+    if may_come_later and not os.path.lexists(cwd) and (root is None or cwd.is_relative_to(os.path.realpath(root))):
+        return str(cwd)
+    return str(resolve_folder(str(cwd), root))
+
+
+def _callers_env(definition: TaskDefinition, request: PlanTask, config: Config) -> dict[str, str | None]:
+    if not (definition.clear_env and request.clear_env):
+        return request.env
+    # The caller has sent its whole environment, and that is what this task asks to be rid of.
+    cleared = RunSpec(clear_env=True, pass_env=definition.pass_env)
+    sent = {name: value for name, value in request.env.items() if value is not None}
+    kept = child_environment(cleared, None, config, sent, "").variables
+    return {name: value for name, value in kept.items() if name != "PWD"}
+
+
+def _files_env(definition: TaskDefinition, folder: Path, inherited: dict[str, str]) -> dict[str, str]:
+    env: dict[str, str] = {}
+    for name in [definition.env_file] if isinstance(definition.env_file, str) else definition.env_file or []:
+        if (values := read_env_file(folder, name, inherited | env)) is None:
+            raise TermbusError("INVALID", f"its `env_file` {name} does not exist in {folder}")
+        env |= values
+    return env

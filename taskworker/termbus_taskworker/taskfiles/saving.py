@@ -1,0 +1,127 @@
+"""Writing a task into termbus.toml, and changing nothing else in it."""
+
+import os
+import shutil
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from termbus_contracts import wire
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.tasks import TaskDefinition
+from termbus_taskworker.taskfiles.termbus_toml import FILE, contradiction, parse_toml
+from termbus_taskworker.taskfiles.text import MAX_FILE_BYTES, Text, read_text
+
+# Requests are answered on threads, and each one rewrites the whole file.
+_writing = threading.Lock()
+
+
+def save_task(folder: Path, name: str, definition: TaskDefinition, replace: bool) -> None:
+    fields = _fields(folder, definition)
+    with _writing:
+        text = read_text(folder, FILE) or Text("")
+        before = parse_toml(text.content)
+        tasks = before.get("tasks", {})
+        if name in tasks and not replace:
+            raise TermbusError("CONFLICT", f"{FILE} already has a task {name!r}: choose another name, or replace it")
+        content = _edited(text.content, name, fields, before | {"tasks": tasks | {name: fields}})
+        try:
+            data = text._replace(content=content).encoded()
+        except UnicodeEncodeError:
+            raise TermbusError("INVALID", f"the task holds bytes that are not text, so {FILE} cannot hold it") from None
+        if len(data) > MAX_FILE_BYTES:
+            raise TermbusError("TOO_LARGE", f"with this task, {FILE} would be too large to be read")
+        _replace_file(Path(os.path.realpath(folder / FILE)), data)
+
+
+def _fields(folder: Path, definition: TaskDefinition) -> dict[str, Any]:
+    if why := contradiction(definition):
+        raise TermbusError("INVALID", why)
+    if removed := [name for name, value in definition.env.items() if value is None]:
+        raise TermbusError("INVALID", f"TOML has no null, so `env.{removed[0]}` cannot be saved: give it a value")
+    fields: dict[str, Any] = wire.plain(definition)
+    # The file may be shared, so it names neither this machine's workspace nor where the project lies.
+    fields.pop("workspace", None)
+    if definition.cwd and Path(definition.cwd).is_relative_to(folder):
+        fields["cwd"] = Path(definition.cwd).relative_to(folder).as_posix()
+    if fields.get("cwd") == ".":
+        del fields["cwd"]
+    return fields
+
+
+def _edited(content: str, name: str, fields: dict[str, Any], expected: dict[str, Any]) -> str:
+    import tomlkit
+    from tomlkit.exceptions import TOMLKitError
+
+    # tomlkit keeps the layout, and tomllib, which is what reads the file, checks that nothing else has changed.
+    with suppress(TOMLKitError, ValueError, TermbusError):
+        document: Any = tomlkit.parse(content)
+        tasks = document.get("tasks", {})
+        if isinstance(tasks.get(name), dict):
+            _update(tasks[name], fields)
+            edited = tomlkit.dumps(document)
+        elif name in tasks or isinstance(tasks, tomlkit.items.InlineTable):
+            tasks[name] = _item(fields)
+            edited = tomlkit.dumps(document)
+        else:
+            edited = _appended(content, name, fields)
+        if parse_toml(edited) == expected:
+            return edited
+    raise TermbusError("CONFLICT", f"{FILE} is laid out in a way that termbus cannot edit safely: add the task by hand")
+
+
+def _appended(content: str, name: str, fields: dict[str, Any]) -> str:
+    import tomlkit
+
+    table = tomlkit.table()
+    _update(table, fields)
+    above = content.rstrip("\n") + "\n\n" if content.strip() else ""
+    return above + tomlkit.dumps({"tasks": {name: table}})
+
+
+def _update(table: Any, fields: dict[str, Any]) -> None:
+    """Key by key, so that the comments among them stay."""
+    for key, value in fields.items():
+        if isinstance(value, dict) and isinstance(table.get(key), dict):
+            _update(table[key], value)
+        elif key not in table or table[key] != value:
+            table[key] = _item(value)
+    for key in [key for key in table if key not in fields]:
+        del table[key]
+
+
+def _item(value: Any) -> Any:
+    import tomlkit
+
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        _update(table, value)
+        return table
+    if isinstance(value, list):
+        return [_item(item) for item in value]
+    if isinstance(value, str) and "\x1b" in value:
+        # tomlkit would write `\e`, which only TOML 1.1 knows.
+        escaped = (tomlkit.string(part).as_string()[1:-1] for part in value.split("\x1b"))
+        return tomlkit.value('"' + "\\u001b".join(escaped) + '"')
+    return value
+
+
+def _replace_file(path: Path, data: bytes) -> None:
+    """In one step, so that a crash or a full disk leaves the old file whole."""
+    if path.exists() and not os.access(path, os.W_OK):
+        raise TermbusError("FORBIDDEN", f"{path} is read-only")
+    draft = path.with_name(f".{path.name}.{os.getpid()}.new")
+    try:
+        with draft.open("wb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(path, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        code = "FORBIDDEN" if isinstance(error, PermissionError) else "UNAVAILABLE"
+        raise TermbusError(code, f"{path} cannot be written: {error.strerror}") from None

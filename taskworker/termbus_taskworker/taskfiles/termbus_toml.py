@@ -1,0 +1,110 @@
+"""The `[tasks.NAME]` tables of termbus.toml."""
+
+import re
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from termbus_contracts import wire
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.tasks import TaskDefinition
+from termbus_taskworker.taskfiles.task import Found, Task, fixed, readable
+from termbus_taskworker.taskfiles.text import broken, line_at
+
+FILE = "termbus.toml"
+
+_WHERE = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
+_HEADER = re.compile(r"""^[ \t]*\[[ \t]*tasks[ \t]*\.[ \t]*(?:"(.*?)"|'(.*?)'|([\w-]+))""", re.MULTILINE)
+# What other task runners call our fields.
+_OTHER_WORDS = {
+    **dict.fromkeys(("command", "cmd", "run", "script"), "shell"),
+    **dict.fromkeys(("deps", "depends", "depends_on", "dependsOn"), "needs"),
+    "args": "argv",
+    "dir": "cwd",
+}
+
+
+def parse(text: str, folder: Path) -> Found:
+    document = parse_toml(text)
+    lines = _header_lines(text)
+    tasks = [_task(name, table, lines.get(name)) for name, table in document.get("tasks", {}).items()]
+    strays = [key for key in document if key != "tasks"]
+    return Found(tasks, [_misplaced(text, key).message for key in strays])
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(text)
+    except RecursionError:
+        raise broken(FILE, None, "it is nested too deeply") from None
+    except ValueError as error:
+        where = _WHERE.search(str(error))
+        line = where and int(where[1] or line_at(text, len(text.rstrip())))
+        raise broken(FILE, line, _WHERE.sub("", str(error))) from None
+    if not isinstance(document.get("tasks", {}), dict):
+        raise _misplaced(text, "tasks")
+    return document
+
+
+def _gathers_only(definition: TaskDefinition) -> bool:
+    has_command = definition.argv or definition.shell or definition.profile or definition.kind == "terminal"
+    return bool(definition.needs) and not has_command
+
+
+def contradiction(definition: TaskDefinition) -> str | None:
+    if definition.dry_run is not None and not any(definition.dry_run[:1]):
+        return "`dry_run` is an empty command"
+    return None if _gathers_only(definition) else definition.contradiction()
+
+
+def _task(name: str, table: Any, line: int | None) -> Task:
+    try:
+        definition = _definition(table)
+    except TermbusError as error:
+        return Task(name, problem=broken(FILE, line, error.message).message)
+    return Task(
+        name,
+        readable(definition),
+        fixed(definition),
+        needs=definition.needs,
+        has_dry_run=definition.dry_run is not None,
+    )
+
+
+def _definition(table: Any) -> TaskDefinition:
+    if not isinstance(table, dict):
+        raise TermbusError("INVALID", 'a task is a table: write [tasks.NAME], and shell = "..." beneath it')
+    for key, value in table.items():
+        if key not in TaskDefinition.__struct_fields__:
+            raise TermbusError("INVALID", f"a task has no field `{key}`{_advice(key, value)}")
+    if isinstance(env := table.get("env"), dict):
+        # A float is left to be refused, since 3.10 would become 3.1.
+        texts = {name: str(value).lower() if isinstance(value, int) else value for name, value in env.items()}
+        if odd := [name for name, value in texts.items() if not isinstance(value, str)]:
+            raise TermbusError("INVALID", f"put the value of `env.{odd[0]}` in quotes")
+        table = table | {"env": texts}
+    definition = wire.validate(table, TaskDefinition, "a field is wrong")
+    if why := contradiction(definition):
+        raise TermbusError("INVALID", why)
+    return definition
+
+
+def _advice(key: str, value: Any) -> str:
+    if near := get_close_matches(_OTHER_WORDS.get(key, key.lower()), TaskDefinition.__struct_fields__, cutoff=0.7):
+        return f": did you mean `{near[0]}`?"
+    return ': a name with a dot needs quotes, as in [tasks."a.b"]' if isinstance(value, dict) else ""
+
+
+def _header_lines(text: str) -> dict[str, int]:
+    lines: dict[str, int] = {}
+    line, counted = 1, 0
+    for header in _HEADER.finditer(text):
+        line, counted = line + text.count("\n", counted, header.start()), header.start()
+        lines.setdefault("".join(header.groups("")), line)
+    return lines
+
+
+def _misplaced(text: str, key: str) -> TermbusError:
+    start = re.search(rf"""^[ \t\["']*{re.escape(key)}\b""", text, re.MULTILINE)
+    return broken(FILE, start and line_at(text, start.start()), f"`{key}` is not a [tasks.NAME] table")
