@@ -65,7 +65,10 @@ class Activity(Struct, kw_only=True):
     type: Annotated[
         str,
         Meta(
-            examples=["RunStarted", "RunEnded", "RunNotStarted", "RequestRefused", "WorkspaceAdded", "WorkspaceRemoved"]
+            examples=[
+                *("RunStarted", "RunEnded", "RunNotStarted", "RequestRefused"),
+                *("WorkspaceAdded", "WorkspaceChanged", "WorkspaceRemoved"),
+            ]
         ),
     ]
     at: float

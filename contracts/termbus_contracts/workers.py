@@ -33,11 +33,15 @@ class Hello(Notice):
     kind: str
     instance: str
     held: list[str]
+    follows: str | None = None
+    """The instance before it, if that left in good order: what that one was sent and is not held never started."""
 
 
 class Pulse(Notice):
     instance: str
     problems: list[str] = []
+    offsets: dict[str, int] = {}
+    """By uid, how far the output reaches of the runs that have printed since the last pulse."""
 
 
 class Welcome(Notice):

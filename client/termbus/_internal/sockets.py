@@ -38,7 +38,7 @@ def open_dealer(endpoint: str, **options: int | bytes) -> tuple[Socket, Socket]:
 
 def open_subscriber(endpoint: str) -> Socket:
     # No ZMTP heartbeats here: on a SUB whose queue is full they abort the process.
-    socket = open_socket(zmq.SUB, rcvhwm=EVENT_BACKLOG)
+    socket = open_socket(zmq.SUB, rcvhwm=EVENT_BACKLOG, sndhwm=0)
     socket.connect(endpoint)
     return socket
 

@@ -1,0 +1,78 @@
+"""Answering a request with a handler, in the broker and the workers alike.
+
+A handler returns its result, or an awaitable of it. One that needs no waiting is answered without a task, which keeps a
+keystroke quick and keeps requests in the order they came.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from inspect import isawaitable
+from typing import Any
+
+from termbus_contracts import wire
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.fields import Request
+
+log = logging.getLogger(__name__)
+
+FORWARDED = object()
+"""A handler's result when someone else will reply."""
+
+
+class Background:
+    """Owns tasks that nobody awaits. A bug in one is logged, and takes no other with it."""
+
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def start(self, work: Coroutine[Any, Any, object]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._on_done)
+
+    async def cancel(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        if self._tasks:
+            await asyncio.wait(self._tasks)
+
+    def _on_done(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("a task failed", exc_info=error)
+
+
+def parse_request(envelope: wire.Envelope, operations: dict[str, type[Request[Any]]]) -> Request[Any]:
+    if (shape := operations.get(envelope.op)) is None:
+        raise TermbusError("INVALID", f"there is no operation {envelope.op[:64]!r}: use one of {', '.join(operations)}")
+    # Not every language's msgpack has a type for bytes.
+    if isinstance(data := envelope.args.get("data"), str):
+        envelope.args["data"] = data.encode(errors="surrogateescape")
+    return wire.validate(envelope.args, shape, envelope.op)
+
+
+def answer(handle: Callable[[], object], ref: wire.Ref, reply: Callable[[bytes], object], tasks: Background) -> None:
+    try:
+        result = handle()
+        if isawaitable(result):
+            tasks.start(_answer_later(result, ref, reply))
+        elif result is not FORWARDED:
+            reply(wire.pack_result(result, ref))
+    except Exception as error:
+        reply(wire.pack_error(as_refusal(error), ref))
+
+
+async def _answer_later(result: Awaitable[object], ref: wire.Ref, reply: Callable[[bytes], object]) -> None:
+    try:
+        if (value := await result) is not FORWARDED:
+            reply(wire.pack_result(value, ref))
+    except Exception as error:
+        reply(wire.pack_error(as_refusal(error), ref))
+
+
+def as_refusal(error: Exception) -> TermbusError:
+    if isinstance(error, TermbusError):
+        return error
+    log.error("a request failed", exc_info=error)
+    return TermbusError("INTERNAL", f"a bug in termbus ({type(error).__name__}): the service's log has the details")

@@ -1,0 +1,103 @@
+"""Requests that read what a run has produced, whether it is live or has ended."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.events import Chunk
+from termbus_contracts.operations.output import (
+    Expect,
+    GetRecording,
+    ListRecords,
+    Output,
+    Read,
+    RecordingPart,
+    RecordPage,
+    Seen,
+)
+from termbus_workercore.handlers.asked import Asked
+from termbus_workercore.life.live_run import LiveRun
+from termbus_workercore.life.matching import Matcher
+from termbus_workercore.storage.recording import read_recording
+
+# Searching this much takes a few milliseconds, and then the loop gets a turn.
+_SEARCH_BYTES = 256 << 10
+
+
+def read(asked: Asked, request: Read) -> Output:
+    return asked.files.log.read(request.offset, request.limit)
+
+
+def records(asked: Asked, request: ListRecords) -> RecordPage:
+    return asked.files.records.read(request.since, request.limit)
+
+
+async def recording(asked: Asked, request: GetRecording) -> RecordingPart:
+    run, folder = asked.run, asked.files.folder
+    if request.cursor is None and (live := asked.runs.get(asked.uid)):
+        await live.upkeep.record()
+    return read_recording(folder, run, request.cursor)
+
+
+async def expect(asked: Asked, request: Expect) -> Seen:
+    if (request.text is None) == (request.idle is None):
+        raise TermbusError("INVALID", "expect takes either `text` or `idle`")
+    try:
+        async with asyncio.timeout(request.timeout):
+            with _news(asked.running) as news:
+                if request.text is not None:
+                    return await _await_text(asked, request.text, request.since, news)
+                return await _await_quiet(asked, request.idle or 0, news)
+    except TimeoutError:
+        what = f"print {request.text!r}" if request.text else f"stay quiet for {request.idle:g} s"
+        raise TermbusError("TIMEOUT", f"run {request.id} did not {what} within {request.timeout:g} s") from None
+
+
+async def _await_text(asked: Asked, text: str, since: int | None, news: asyncio.Event) -> Seen:
+    run, files = asked.run, asked.files
+    offset = files.last_input if since is None else since
+    matchers: dict[str, Matcher] = {}
+    while True:
+        news.clear()
+        for chunk in (output := files.log.read(offset, _SEARCH_BYTES)).chunks:
+            if (found := matchers.setdefault(chunk.stream, Matcher(text)).feed(chunk.data)) is not None:
+                return Seen(chunk.offset + found)
+        offset = max(offset, output.next)
+        if offset < output.end:
+            await asyncio.sleep(0)
+        elif asked.running:
+            await news.wait()
+        else:
+            raise TermbusError("CONFLICT", f"run {run.id} ended without printing {text!r}")
+
+
+async def _await_quiet(asked: Asked, seconds: float, news: asyncio.Event) -> Seen:
+    log = asked.files.log
+    while asked.running:
+        news.clear()
+        try:
+            await asyncio.wait_for(news.wait(), seconds)
+        except TimeoutError:
+            break
+    return Seen(log.end)
+
+
+@contextmanager
+def _news(live: LiveRun | None) -> Iterator[asyncio.Event]:
+    """An event that is set by each piece of output, and by the run's end."""
+    news = asyncio.Event()
+
+    def tell(_: Chunk | asyncio.Future[None]) -> None:
+        news.set()
+
+    if live is None:
+        yield news
+        return
+    live.output.listeners.append(tell)
+    live.over.add_done_callback(tell)
+    try:
+        yield news
+    finally:
+        live.output.listeners.remove(tell)
+        live.over.remove_done_callback(tell)

@@ -1,0 +1,20 @@
+"""What a worker offers to each of its runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from termbus_contracts.config import Config
+from termbus_contracts.runs import Run
+from termbus_workercore.keeper import Keeper
+from termbus_workercore.storage.archive import Archive
+
+
+@dataclass
+class Host:
+    config: Config
+    archive: Archive
+    keeper: Keeper
+    publish: Callable[[bytes, object], None]
+    report: Callable[[str, Run], None]
+    problem: Callable[[str], None]
+    """Tells `termbus status` of something that needs a person."""

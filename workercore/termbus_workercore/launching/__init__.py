@@ -1,0 +1,1 @@
+"""From a RunSpec to exactly what is executed: folder, program, arguments and environment."""

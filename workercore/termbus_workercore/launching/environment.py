@@ -1,0 +1,75 @@
+"""A child's environment: what a good terminal emulator would give it, with the request laid over that."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import translate
+from functools import cache
+from typing import NamedTuple
+
+from termbus_contracts.config import Config, Profile
+from termbus_contracts.runs import RUN_VARIABLES, TERMINAL_VARIABLES, RunSpec
+
+_PROXIES = ("http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy")
+# These tell how the service happened to be started, and termbus's own settings may hold its token or its keys.
+_OF_THE_SERVICE = (
+    "_", "OLDPWD", "PWD", "SHLVL", "INVOCATION_ID", "JOURNAL_STREAM", "NOTIFY_SOCKET", "LISTEN_*", "SYSTEMD_EXEC_PID",
+    "MANAGERPID", "MEMORY_PRESSURE_*", "XPC_SERVICE_NAME", "DESKTOP_STARTUP_ID", "XDG_ACTIVATION_TOKEN", "TERMBUS_*",
+)  # fmt: skip
+_TERMINAL = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "TERM_PROGRAM": "termbus"}
+
+
+class Environment(NamedTuple):
+    variables: dict[str, str]
+    withheld: list[str]
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)) or "(?!)", re.IGNORECASE if os.name == "nt" else 0)
+
+
+def child_environment(
+    spec: RunSpec, profile: Profile | None, config: Config, inherited: Mapping[str, str], cwd: str
+) -> Environment:
+    """Everything but the run's own variables, which are added when it has an id."""
+    passed = {*config.pass_env, *spec.pass_env, *(profile.pass_env if profile else ())}
+    asked = (profile.env if profile else {}) | spec.env
+    odd, secret = _any_of(TERMINAL_VARIABLES + _OF_THE_SERVICE), _any_of(config.env.deny)
+    variables: dict[str, str | None] = {}
+    withheld = []
+    for name in passed.intersection(inherited) if spec.clear_env else inherited:
+        if name != "TERMBUS_HOME" and odd.match(name):
+            continue
+        if name in passed or not secret.match(name):
+            variables[name] = inherited[name]
+        elif name not in asked:
+            withheld.append(name)
+    if spec.on_pty:
+        variables |= _TERMINAL
+    variables |= asked | _proxies(asked, inherited)
+    if not spec.clear_env or "PWD" in variables:
+        variables["PWD"] = cwd
+    if spec.path:
+        folders = [os.path.normpath(os.path.join(cwd, os.path.expanduser(folder))) for folder in spec.path]
+        variables["PATH"] = _joined([*folders, *(variables.get("PATH") or os.defpath).split(os.pathsep)])
+    kept = {name: value for name, value in variables.items() if value is not None and name not in RUN_VARIABLES}
+    return Environment(kept, sorted(withheld))
+
+
+def _proxies(asked: Mapping[str, str | None], inherited: Mapping[str, str]) -> dict[str, str | None]:
+    """Each proxy variable in both letter cases, since tools disagree on which one they read."""
+    proxies: dict[str, str | None] = {}
+    for lower in _PROXIES:
+        upper = lower.upper()
+        source = asked if lower in asked or upper in asked else inherited
+        proxies[lower] = source.get(lower, source.get(upper))
+        proxies[upper] = source.get(upper, source.get(lower))
+    return proxies
+
+
+def _joined(folders: Iterable[str]) -> str:
+    first: dict[str, str] = {}
+    for folder in folders:
+        first.setdefault(os.path.normcase(os.path.normpath(folder)), folder)
+    return os.pathsep.join(first.values())

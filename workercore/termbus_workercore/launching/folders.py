@@ -1,0 +1,28 @@
+"""Finding the folder that a request means, and keeping it inside its workspace."""
+
+import os
+import stat
+from pathlib import Path
+
+from termbus_contracts.errors import TermbusError
+
+
+def resolve_folder(cwd: str | None, root: str | None) -> Path:
+    """`cwd` with its links followed. With a `root` it may be relative, and must end up inside."""
+    given = Path(os.path.expanduser(cwd or root or "~"))
+    if root is None and not given.is_absolute():
+        raise TermbusError("INVALID", f"the folder {cwd!r} is relative: give an absolute path, or a workspace")
+    folder = Path(os.path.realpath(Path(root or "", given)))
+    if root is not None and not folder.is_relative_to(os.path.realpath(root)):
+        raise TermbusError("FORBIDDEN", f"cwd {cwd!r} leads to {folder}, which is outside the workspace {root}")
+    try:
+        is_folder = stat.S_ISDIR(folder.stat().st_mode)
+    except FileNotFoundError:
+        raise TermbusError("INVALID", f"the folder {folder} does not exist, so it cannot be a cwd") from None
+    except OSError as error:
+        raise TermbusError("INVALID", f"the folder {folder} cannot be a cwd: {error.strerror}") from None
+    if not is_folder:
+        raise TermbusError("INVALID", f"{folder} is not a folder, so it cannot be a cwd")
+    if not os.access(folder, os.X_OK):
+        raise TermbusError("FORBIDDEN", f"you may not enter the folder {folder}, so it cannot be a cwd")
+    return folder

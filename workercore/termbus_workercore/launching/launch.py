@@ -1,0 +1,62 @@
+"""Resolving a RunSpec into a Launch."""
+
+import errno
+import os
+import shutil
+from collections.abc import Mapping
+
+from msgspec import Struct, structs
+
+from termbus_contracts.config import Config
+from termbus_contracts.errors import printable
+from termbus_contracts.operations.tasks import Plan
+from termbus_contracts.runs import RunSpec
+from termbus_workercore import system
+from termbus_workercore.launching.environment import child_environment
+from termbus_workercore.launching.folders import resolve_folder
+from termbus_workercore.launching.profiles import DEFAULT, find_profile
+from termbus_workercore.system.interface import Command
+
+
+class Launch(Struct):
+    argv: list[str]
+    cwd: str
+    env: dict[str, str]
+    withheld: list[str] = []
+
+    def program(self) -> str | None:
+        """Where argv[0] is, by the run's own folder and PATH and not the worker's."""
+        name = self.argv[0]
+        if os.path.dirname(name):
+            path = os.path.join(self.cwd, os.path.expanduser(name))
+            return shutil.which(path) or (path if os.path.exists(path) else None)
+        folders = (os.path.join(self.cwd, folder) for folder in self.env.get("PATH", os.defpath).split(os.pathsep))
+        return shutil.which(name, path=os.pathsep.join(folders))
+
+    def command(self, uid: str) -> Command:
+        """Raises FileNotFoundError if there is no such program."""
+        if (program := self.program()) is None:
+            raise FileNotFoundError(errno.ENOENT, "no such program")
+        return Command(uid, program, self.argv, self.cwd, self.env | {"TERMBUS_RUN_UID": uid})
+
+    def instead(self, command: list[str] | str) -> "Launch":
+        """Another command, in the same folder and environment."""
+        return structs.replace(self, argv=system.shell_argv(command) if isinstance(command, str) else command)
+
+    def plan(self, spec: RunSpec) -> Plan:
+        argv, program = [printable(word) for word in self.argv], self.program()
+        name = printable(spec.name or os.path.basename(self.argv[0]))
+        return Plan(name, argv, printable(self.cwd), spec.on_pty, program and printable(program), self.withheld)
+
+
+def resolve(spec: RunSpec, root: str | None, config: Config, inherited: Mapping[str, str]) -> Launch:
+    cwd = str(resolve_folder(spec.cwd, root))
+    profile = None
+    if spec.shell:
+        argv = system.shell_argv(spec.shell)
+    elif spec.profile or not spec.argv:
+        profile = find_profile(spec.profile or DEFAULT, config, inherited)
+        argv = [profile.program, *profile.args, *spec.argv]
+    else:
+        argv = spec.argv
+    return Launch(argv, cwd, *child_environment(spec, profile, config, inherited, cwd))

@@ -1,0 +1,1 @@
+"""One live run, from its start to its last process and its final report."""

@@ -1,0 +1,33 @@
+"""Named keys, as the bytes that xterm sends for them."""
+
+from termbus_contracts.errors import TermbusError
+
+_CURSOR = {"up": "A", "down": "B", "right": "C", "left": "D", "home": "H", "end": "F"}
+_TILDE = {"insert": 2, "delete": 3, "pageup": 5, "pagedown": 6} | {
+    f"f{number}": code for number, code in enumerate((15, 17, 18, 19, 20, 21, 23, 24), start=5)
+}
+_FIXED = (
+    {"tab": "\t", "shift+tab": "\x1b[Z", "escape": "\x1b", "esc": "\x1b", "backspace": "\x7f", "space": " "}
+    | {"ctrl+space": "\x00", "f1": "\x1bOP", "f2": "\x1bOQ", "f3": "\x1bOR", "f4": "\x1bOS"}
+    | {f"ctrl+{chr(code).lower()}": chr(code - 64) for code in range(64, 96)}
+    | {name: f"\x1b[{code}~" for name, code in _TILDE.items()}
+)
+
+
+def key_bytes(name: str, *, pty: bool, application_cursor: bool) -> bytes:
+    key = name.lower()
+    if key.startswith("alt+"):
+        rest = name[len("alt+") :]
+        after = rest.encode(errors="surrogateescape") if len(rest) == 1 else None
+        return b"\x1b" + (after or key_bytes(rest, pty=pty, application_cursor=application_cursor))
+    if key == "enter":
+        return b"\r" if pty else b"\n"
+    if key in _CURSOR:
+        return f"\x1b{'O' if application_cursor else '['}{_CURSOR[key]}".encode()
+    if key in _FIXED:
+        return _FIXED[key].encode()
+    raise TermbusError(
+        "INVALID",
+        f"there is no key {name!r}: use enter, tab, shift+tab, escape, backspace, space, up, down, left, right, home, "
+        "end, pageup, pagedown, insert, delete, f1 to f12, ctrl+LETTER or alt+KEY",
+    )

@@ -1,0 +1,102 @@
+"""The files of all of a worker's runs, a folder to each, and the budgets that they share."""
+
+import shutil
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from termbus._internal.home import private_folder
+from termbus_contracts.config import Limits
+from termbus_contracts.runs import Run
+from termbus_workercore.storage.ledger import Account, Ledger, account_of
+from termbus_workercore.storage.output_log import OutputLog
+from termbus_workercore.storage.record_store import RecordStore
+
+# Readers of an ended run come back for page after page, and should not pay for opening it each time.
+_KEPT_OPEN = 32
+
+
+class RunFiles:
+    def __init__(self, log: OutputLog) -> None:
+        self.log = log
+        self.folder = log.folder
+        self.last_input = 0
+        """Where the output stood at the run's last input."""
+
+    @cached_property
+    def records(self) -> RecordStore:
+        return RecordStore(self.folder)
+
+
+class Growing(Protocol):
+    """The files of a live run."""
+
+    def disk_bytes(self, account: Account) -> int: ...
+
+    def shrink(self, account: Account) -> None:
+        """Give up some of the oldest part, now or as soon as that is safe."""
+
+
+class Archive:
+    def __init__(self, folder: Path, limits: Limits, live: set[str], on_problem: Callable[[str], None]) -> None:
+        self._runs = private_folder(folder / "runs")
+        self.grew = False
+        """Whether a run has been added since the budgets were last enforced."""
+        self._limits = limits
+        self._on_problem = on_problem
+        self._ledger = Ledger(folder / "ledger.db", self._runs, live)
+        self._open: dict[str, RunFiles] = {}
+        # Each of the two kinds of worker has half of the recordings' budget.
+        self._budgets: dict[Account, int] = {"log": limits.worker_log_bytes, "recording": limits.recording_bytes // 2}
+
+    def open(self, uid: str, run: Run, end: int = 0) -> RunFiles:
+        keep = self._limits.terminal_log_bytes if run.kind == "terminal" else self._limits.task_log_bytes
+        return RunFiles(OutputLog(self._runs / uid, keep, max(end, run.end_offset), self._on_problem))
+
+    def ended(self, uid: str, run: Run) -> RunFiles:
+        return self._keep_open(uid, self._open.pop(uid) if uid in self._open else self.open(uid, run))
+
+    def add(self, uid: str, files: RunFiles) -> None:
+        """The run has ended, and its files will not change again."""
+        files.log.close()
+        self._keep_open(uid, files)
+        self._ledger.add(uid)
+        self.grew = True
+
+    def discard(self, uid: str) -> None:
+        self._open.pop(uid, None)
+        shutil.rmtree(self._runs / uid, ignore_errors=True)
+        for account in self._budgets:
+            self._ledger.remove(uid, account)
+
+    def enforce(self, live: Collection[Growing]) -> None:
+        """Make room: from the oldest ended runs, and then from the largest live one."""
+        self.grew = False
+        for account, budget in self._budgets.items():
+            room = budget - sum(run.disk_bytes(account) for run in live)
+            while self._ledger.total(account) > room and (uid := self._ledger.oldest(account)):
+                if not self._evict(uid, account):
+                    break
+            if room < 0:
+                max(live, key=lambda run: run.disk_bytes(account)).shrink(account)
+
+    def close(self) -> None:
+        self._ledger.close()
+
+    def _evict(self, uid: str, account: Account) -> bool:
+        self._open.pop(uid, None)
+        folder = self._runs / uid
+        with suppress(OSError):
+            for path in list(folder.iterdir()):
+                if account_of(path.name) == account:
+                    path.unlink()
+            folder.rmdir()
+        return self._ledger.remove(uid, account)
+
+    def _keep_open(self, uid: str, files: RunFiles) -> RunFiles:
+        self._open[uid] = files
+        if len(self._open) > _KEPT_OPEN:
+            del self._open[next(iter(self._open))]
+        return files

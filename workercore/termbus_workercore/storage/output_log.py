@@ -1,0 +1,127 @@
+"""A run's log: its output at offsets, and its resizes. It is the truth that every viewer can be repaired from.
+
+The log is a row of segments, each named for its first offset, so trimming is deleting the oldest file. A write that
+fails leaves a gap and nothing worse: the offset goes on, and a read across the gap says `truncated`.
+"""
+
+import logging
+import os
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from termbus._internal.home import private_folder, set_aside
+from termbus_contracts.config import MIB
+from termbus_contracts.events import Chunk
+from termbus_contracts.operations.output import MAX_READ, Output
+from termbus_workercore.storage.segment import RESIZE, SIZE, DamagedError, Entry, Segment
+
+_MAX_SEGMENT_BYTES = 8 * MIB
+# These bound how long opening a segment, or one read, holds the loop when output came a few bytes at a time.
+_MAX_SEGMENT_ENTRIES = 16_384
+_MAX_READ_ENTRIES = 8192
+
+log = logging.getLogger(__name__)
+
+
+class OutputLog:
+    def __init__(self, folder: Path, keep: int, end: int = 0, on_damage: Callable[[str], None] = log.warning) -> None:
+        """Open what is in `folder`. The last `keep` bytes outlast trimming; the output is known to reach `end`."""
+        self.folder = folder
+        self.keep = keep
+        self._on_damage = on_damage
+        self._segment_bytes = min(keep // 2, _MAX_SEGMENT_BYTES)
+        self._segments: list[Segment] = []
+        with suppress(FileNotFoundError), os.scandir(folder) as files:
+            found = [(file.path, file.stat().st_size) for file in files if file.name.endswith(".log")]
+            self._segments = [Segment(Path(path), size) for path, size in sorted(found)]
+        while self._segments and not self._sound(last := self._segments[-1]):
+            end = max(end, last.end)
+        self.end = max(end, self._segments[-1].end) if self._segments else end
+
+    @property
+    def disk_bytes(self) -> int:
+        return sum(segment.size for segment in self._segments)
+
+    def append(self, stream: str, data: bytes) -> None:
+        """Add output. The offset advances even if this raises OSError."""
+        entry = Entry(stream, self.end, time.time(), data)
+        self.end = entry.end
+        self._write(entry)
+
+    def resize(self, cols: int, rows: int) -> None:
+        self._write(Entry(RESIZE, self.end, time.time(), SIZE.pack(cols, rows)))
+
+    def entries(self, since: int) -> Iterator[Entry]:
+        """The output from `since` on, and the resizes at or after it. Do not keep the iterator across a trim."""
+        first = max(bisect_left(self._segments, since, key=lambda segment: segment.start) - 1, 0)
+        for segment in self._segments[first:]:
+            if not self._sound(segment):
+                continue
+            try:
+                for entry in segment.entries(since):
+                    if entry.offset >= since:
+                        yield entry
+                    elif entry.end > since:
+                        yield entry._replace(offset=since, data=entry.data[since - entry.offset :])
+            except (DamagedError, FileNotFoundError):
+                self._set_aside(segment)
+
+    def read(self, offset: int, limit: int = MAX_READ) -> Output:
+        """Unbroken output from the first offset at or after `offset` that the log still has."""
+        if offset >= self.end or not limit:
+            return Output(min(offset, self.end), min(offset, self.end), self.end, False, [])
+        room, following = min(limit, MAX_READ), None
+        runs: list[tuple[Entry, list[bytes]]] = []
+        for count, entry in enumerate(entry for entry in self.entries(offset) if entry.kind != RESIZE):
+            if following not in (None, entry.offset):
+                break
+            if not runs or runs[-1][0].kind != entry.kind:
+                runs.append((entry, []))
+            runs[-1][1].append(data := entry.data[:room])
+            room -= len(data)
+            following = entry.offset + len(data)
+            if not room or count >= _MAX_READ_ENTRIES:
+                break
+        chunks = [Chunk(first.offset, first.kind, b"".join(parts)) for first, parts in runs]
+        start = chunks[0].offset if chunks else self.end
+        return Output(start, following or self.end, self.end, start > offset, chunks)
+
+    def trimmable_until(self, keep: int) -> int:
+        """The offset at which the log would start, if all but its last `keep` bytes could go. 0 if none would."""
+        return max((segment.start for segment in self._segments[1:] if segment.start <= self.end - keep), default=0)
+
+    def trim(self, until: int) -> None:
+        """Delete the segments that lie wholly before `until`, but never the last."""
+        while len(self._segments) > 1 and self._segments[1].start <= until:
+            with suppress(OSError):
+                self._segments.pop(0).path.unlink()
+
+    def close(self) -> None:
+        if self._segments:
+            self._segments[-1].close()
+
+    def _write(self, entry: Entry) -> None:
+        last = self._segments[-1] if self._segments else None
+        full = last and (last.size >= self._segment_bytes or last.entry_count >= _MAX_SEGMENT_ENTRIES)
+        if last is None or (full and entry.offset > last.start):
+            self.close()
+            last = Segment(private_folder(self.folder) / f"{entry.offset:020d}.log")
+            self._segments.append(last)
+        last.append(entry)
+
+    def _sound(self, segment: Segment) -> bool:
+        try:
+            segment.scan()
+        except (DamagedError, FileNotFoundError):
+            self._set_aside(segment)
+            return False
+        return True
+
+    def _set_aside(self, segment: Segment) -> None:
+        segment.close()
+        self._segments.remove(segment)
+        with suppress(OSError):
+            self._on_damage(f"a damaged log was set aside as {set_aside(segment.path)}")

@@ -1,0 +1,8 @@
+"""The platform's side of interface.py."""
+
+from termbus_workercore.system.posix.pipes import adopt_pipes, spawn_pipes
+from termbus_workercore.system.posix.process import adopt_process
+from termbus_workercore.system.posix.shells import shell_argv, user_shell
+from termbus_workercore.system.posix.spawning import prepare_to_spawn
+
+__all__ = ["adopt_pipes", "adopt_process", "prepare_to_spawn", "shell_argv", "spawn_pipes", "user_shell"]

@@ -1,0 +1,1 @@
+"""Processes and descriptors on Linux and macOS."""

@@ -1,0 +1,122 @@
+"""Learning how a process ended. Return codes are as in `subprocess`: negative for a signal."""
+
+import asyncio
+import fcntl
+import os
+import signal
+import struct
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from termbus._internal.identity import birth
+from termbus_workercore.system.interface import Exit
+
+_POLL_SECONDS = 0.02
+# How long the reaper gets to store a return code. It can be a supervisor in the middle of replacing itself.
+_REAPER_POLLS = 250
+# From linux/pidfd.h. Since Linux 6.15 a pidfd remembers the status of a process that has been reaped.
+_PIDFD_GET_INFO = 0xC040FF0B
+_PIDFD_INFO_EXIT = 1 << 3
+_PIDFD_INFO = struct.Struct("=Q52xi")
+
+
+def as_exit(returncode: int | None) -> Exit:
+    if returncode is None or returncode >= 0:
+        return Exit(code=returncode)
+    try:
+        return Exit(signal=signal.Signals(-returncode).name)
+    except ValueError:
+        return Exit(signal=f"SIG{-returncode}")
+
+
+async def adopted_returncode(pid: int, born: str, exit_file: Path) -> int | None:
+    handle = _open_handle(pid)
+    try:
+        # Checked after opening the handle, which then cannot be a later process's.
+        alive = birth(pid) == born
+        if alive and handle is not None:
+            await _readable(handle)
+        while birth(pid) == born:  # noqa: ASYNC110
+            await asyncio.sleep(10 * _POLL_SECONDS)
+        for _ in range(_REAPER_POLLS):
+            reaped = birth(pid) is not None or not _exists(pid)
+            with suppress(OSError, ValueError):
+                return int(exit_file.read_bytes())  # noqa: ASYNC240
+            if reaped:
+                break
+            await asyncio.sleep(_POLL_SECONDS)
+        return _remembered(handle) if alive and handle is not None else None
+    finally:
+        if handle is not None:
+            os.close(handle)
+
+
+def _exists(pid: int) -> bool:
+    try:
+        os.getsid(pid)
+    except ProcessLookupError:
+        return False
+    return pid > 0
+
+
+def _remembered(handle: int) -> int | None:
+    with suppress(OSError):
+        mask, status = _PIDFD_INFO.unpack(fcntl.ioctl(handle, _PIDFD_GET_INFO, _PIDFD_INFO.pack(_PIDFD_INFO_EXIT, 0)))
+        if mask & _PIDFD_INFO_EXIT:
+            return os.waitstatus_to_exitcode(status)
+    return None
+
+
+async def _readable(descriptor: int) -> None:
+    loop = asyncio.get_running_loop()
+    ready = asyncio.Event()
+    loop.add_reader(descriptor, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(descriptor)
+
+
+async def _reap_in_a_thread(pid: int) -> int:
+    loop = asyncio.get_running_loop()
+    result: asyncio.Future[int] = loop.create_future()
+
+    def settle(returncode: int) -> None:
+        if not result.done():
+            result.set_result(returncode)
+
+    def reap() -> None:
+        loop.call_soon_threadsafe(settle, os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+
+    threading.Thread(target=reap, daemon=True).start()
+    return await result
+
+
+if sys.platform == "linux":
+
+    def _open_handle(pid: int) -> int | None:
+        try:
+            return os.pidfd_open(pid)
+        except (OSError, AttributeError):
+            return None
+
+    async def own_returncode(pid: int) -> int:
+        """Wait for our child, and leave it a zombie where the system lets us."""
+        if (handle := _open_handle(pid)) is None:
+            return await _reap_in_a_thread(pid)
+        try:
+            await _readable(handle)
+        finally:
+            os.close(handle)
+        info = os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)  # noqa: ASYNC222
+        assert info is not None
+        return info.si_status if info.si_code == os.CLD_EXITED else -info.si_status
+
+else:
+
+    def _open_handle(pid: int) -> int | None:
+        return None
+
+    own_returncode = _reap_in_a_thread

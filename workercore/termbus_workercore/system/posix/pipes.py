@@ -1,0 +1,52 @@
+"""Starting a child on pipes."""
+
+import fcntl
+import os
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+
+from termbus_contracts.config import MIB
+from termbus_workercore.system.interface import RECORDS, Child, Command, Process, Source
+from termbus_workercore.system.posix.process import OwnProcess
+from termbus_workercore.system.posix.spawning import make_room, records_pipe
+from termbus_workercore.system.posix.streams import DescriptorSink, DescriptorSource
+
+
+def spawn_pipes(command: Command, *, stdin: bool, bulk: bool = False) -> Child:
+    """With `bulk`, stdout is expected to carry a great deal."""
+    restore_limit = make_room()
+    env = dict(command.env)
+    ours: dict[str, int] = {}
+    theirs = {"stdin": subprocess.DEVNULL}
+    with ExitStack() as always, ExitStack() as on_failure, records_pipe(env) as (ours[RECORDS], slot):
+        for name in ("stdout", "stderr", "stdin") if stdin else ("stdout", "stderr"):
+            read, write = os.pipe()
+            ours[name], theirs[name] = (write, read) if name == "stdin" else (read, write)
+            on_failure.callback(os.close, ours[name])
+            always.callback(os.close, theirs[name])
+        if bulk and sys.platform == "linux":
+            with suppress(OSError):
+                fcntl.fcntl(ours["stdout"], fcntl.F_SETPIPE_SZ, MIB)
+        handle = subprocess.Popen(
+            command.argv,
+            executable=command.program,
+            cwd=command.cwd,
+            env=env,
+            stdin=theirs["stdin"],
+            stdout=theirs["stdout"],
+            stderr=theirs["stderr"],
+            pass_fds=[slot],
+            start_new_session=True,
+            preexec_fn=restore_limit,
+        )
+        on_failure.pop_all()
+    return adopt_pipes(OwnProcess(command.uid, handle.pid, handle), ours)
+
+
+def adopt_pipes(process: Process, descriptors: dict[str, int]) -> Child:
+    sources: dict[str, Source] = {
+        name: DescriptorSource(name, fd) for name, fd in descriptors.items() if name != "stdin"
+    }
+    sink = DescriptorSink(descriptors["stdin"], owned=True) if "stdin" in descriptors else None
+    return Child(process, sources, sink, descriptors)

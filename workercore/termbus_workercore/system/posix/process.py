@@ -1,0 +1,117 @@
+"""A run's first process, which leads a session of its own: waiting for it, and signalling what grew from it."""
+
+import os
+import signal as signals
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from termbus._internal.identity import birth
+from termbus_workercore.system.interface import Exit, Process
+from termbus_workercore.system.posix import exits
+from termbus_workercore.system.posix.table import scan, session_has_others
+
+
+class _Leader:
+    def __init__(self, uid: str, pid: int, born: str) -> None:
+        self.pid = pid
+        self.birth = born
+        self._uid = uid
+
+    async def members(self, *, daemons: bool) -> list[psutil.Process]:
+        table = await scan()
+        session = table.sessions.get(self.pid, []) if self._owns_its_number() else []
+        return table.with_descendants([*session, *(table.marked.get(self._uid, []) if daemons else [])])
+
+    async def leftovers(self) -> bool:
+        return session_has_others(self.pid)
+
+    def signal_tree(self, signal: str, members: list[psutil.Process]) -> list[psutil.Process]:
+        number = signals.Signals[signal]
+        # One call for the group, so that a wrapper cannot start a child between its own signal and that child's.
+        grouped = self._owns_its_number() and _signal_group(self.pid, number)
+        denied = []
+        for process in members:
+            try:
+                in_group = grouped and os.getpgid(process.pid) == self.pid
+                # psutil checks that the pid still belongs to the same process.
+                process.send_signal(0 if in_group else number)
+                if process.status() == psutil.STATUS_STOPPED and number != signals.SIGSTOP:
+                    process.resume()
+            except psutil.AccessDenied:
+                denied.append(process)
+            except (psutil.Error, OSError):
+                continue
+        return denied
+
+    def signal(self, signal: str) -> None:
+        if self._owns_its_number():
+            with suppress(ProcessLookupError):
+                os.killpg(self.pid, signals.Signals[signal])
+
+    def _owns_its_number(self) -> bool:
+        """Whether a session or a group with this process's number is ours."""
+        raise NotImplementedError
+
+
+class OwnProcess(_Leader):
+    """Our child. It stays a zombie until it is released, so its exit code outlives a crash of the worker."""
+
+    def __init__(self, uid: str, pid: int, handle: subprocess.Popen[bytes] | None = None) -> None:
+        super().__init__(uid, pid, birth(pid) or "")
+        self._handle = handle
+
+    async def wait(self) -> Exit:
+        return exits.as_exit(await exits.own_returncode(self.pid))
+
+    def release(self) -> None:
+        if self._handle:
+            self._handle.poll()
+        else:
+            with suppress(ChildProcessError):
+                os.waitpid(self.pid, os.WNOHANG)
+
+    def _owns_its_number(self) -> bool:
+        return True
+
+
+class _AdoptedProcess(_Leader):
+    """Someone else's child. Whoever reaps it leaves its return code in a file first."""
+
+    def __init__(self, uid: str, pid: int, born: str, exit_file: Path) -> None:
+        super().__init__(uid, pid, born)
+        self._exit_file = exit_file
+        self._found_alive = birth(pid) == born
+
+    async def wait(self) -> Exit:
+        return exits.as_exit(await exits.adopted_returncode(self.pid, self.birth, self._exit_file))
+
+    def release(self) -> None:
+        pass
+
+    def _owns_its_number(self) -> bool:
+        # The kernel reuses no number while its session has members. But if the process was gone before we came, its
+        # session may have emptied long ago, and the number may be another's: then only the run's uid is trusted.
+        return self._found_alive and birth(self.pid) in (self.birth, None)
+
+    async def members(self, *, daemons: bool) -> list[psutil.Process]:
+        if self._found_alive or daemons:
+            return await super().members(daemons=daemons)
+        table = await scan()
+        session = set(table.sessions.get(self.pid, ()))
+        return table.with_descendants(session.intersection(table.marked.get(self._uid, ())))
+
+
+def adopt_process(uid: str, pid: int, born: str, exit_file: Path) -> Process:
+    """A process that a predecessor started. A `pid` of 0 stands for one that is known only by its run's uid."""
+    return _AdoptedProcess(uid, pid, born, exit_file)
+
+
+def _signal_group(group: int, number: int) -> bool:
+    try:
+        os.killpg(group, number)
+    except OSError:
+        return False
+    return True

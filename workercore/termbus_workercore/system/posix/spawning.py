@@ -1,0 +1,68 @@
+"""What a worker does to itself so that its children inherit nothing odd."""
+
+import os
+import resource
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+
+# A run takes up to seven descriptors, and requests take a few more while they are served.
+_HEADROOM = 64
+_ORIGINAL_LIMIT = resource.getrlimit(resource.RLIMIT_NOFILE)
+
+
+def prepare_to_spawn() -> None:
+    """Call this before anything is opened."""
+    _records_slot()
+    # An ignored signal stays ignored across exec, but a handled one goes back to its default. Python itself ignores
+    # SIGPIPE and SIGXFSZ, and a shell's `&` or nohup adds others.
+    for number in signal.valid_signals():
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+
+@cache
+def _records_slot() -> int:
+    """A low descriptor, kept for the purpose: sh cannot redirect to one above 9."""
+    return os.open(os.devnull, os.O_WRONLY)
+
+
+@contextmanager
+def records_pipe(env: dict[str, str]) -> Iterator[tuple[int, int]]:
+    """Our end of a new pipe, and the descriptor that a child spawned inside the block inherits and finds in `env`."""
+    ours, theirs = os.pipe()
+    slot = _records_slot()
+    status = os.fstat(theirs)
+    env |= {"TERMBUS_RECORDS_FD": str(slot), "TERMBUS_RECORDS_ID": f"{status.st_dev}:{status.st_ino}"}
+    os.dup2(theirs, slot)
+    os.close(theirs)
+    try:
+        yield ours, slot
+    except BaseException:
+        os.close(ours)
+        raise
+    finally:
+        with open(os.devnull, "wb") as nothing:
+            os.dup2(nothing.fileno(), slot, inheritable=False)
+
+
+def make_room() -> Callable[[], None] | None:
+    """Raise our limit on descriptors if it is near. If it is raised, give what puts it back in a child.
+
+    Programs that use select() break under a high limit, and putting it back costs a full fork. So it is raised late.
+    """
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft < hard and _open_count_near(soft):
+        soft = min(soft * 4, hard) if hard != resource.RLIM_INFINITY else soft * 4
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+    if soft == _ORIGINAL_LIMIT[0]:
+        return None
+    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, _ORIGINAL_LIMIT)
+
+
+def _open_count_near(limit: int) -> bool:
+    lowest_free = os.dup(_records_slot())
+    os.close(lowest_free)
+    return lowest_free > limit // 2 - _HEADROOM

@@ -1,0 +1,123 @@
+"""Reading and writing a child's descriptors on the loop, without ever blocking it."""
+
+import asyncio
+import os
+from collections import deque
+from collections.abc import Callable
+
+from termbus_contracts.config import KIB, MIB
+from termbus_workercore.system.interface import Receiver
+
+_READ_BYTES = 256 * KIB
+# A PTY gives about 4 KB at a time, so a read this large means that more is waiting. Reading on saves turns of the loop.
+_FULL_READ_BYTES = 2 * KIB
+_TURN_BYTES = 64 * KIB
+# No pipe of ours holds more, so beyond this a drain is reading a process that has outlived the run.
+_DRAIN_BYTES = 2 * MIB
+
+
+class DescriptorSource:
+    def __init__(self, stream: str, descriptor: int) -> None:
+        os.set_blocking(descriptor, False)
+        self.ended = asyncio.Event()
+        self._stream = stream
+        self._descriptor = descriptor
+        self._loop = asyncio.get_running_loop()
+
+    def resume(self, receiver: Receiver) -> None:
+        if not self.ended.is_set():
+            self._loop.add_reader(self._descriptor, self._read, receiver, _TURN_BYTES, _FULL_READ_BYTES)
+
+    def pause(self) -> None:
+        if not self.ended.is_set():
+            self._loop.remove_reader(self._descriptor)
+
+    def drain(self, receiver: Receiver) -> None:
+        if not self.ended.is_set():
+            self._read(receiver, _DRAIN_BYTES, 1)
+
+    def close(self) -> None:
+        self._end()
+        os.close(self._descriptor)
+
+    def _read(self, receiver: Receiver, most: int, go_on_from: int) -> None:
+        receiver.reading()
+        parts = []
+        while most > 0:
+            try:
+                data = os.read(self._descriptor, _READ_BYTES)
+            except BlockingIOError:
+                break
+            except OSError:
+                # Linux reports a PTY's end as EIO.
+                data = b""
+            if not data:
+                self._end()
+            parts.append(data)
+            most -= len(data)
+            if len(data) < go_on_from:
+                break
+        receiver.received(self._stream, b"".join(parts))
+
+    def _end(self) -> None:
+        self.pause()
+        self.ended.set()
+
+
+class DescriptorSink:
+    def __init__(self, descriptor: int, *, owned: bool) -> None:
+        """A PTY's descriptor is not `owned`: its source closes it."""
+        os.set_blocking(descriptor, False)
+        self.pending = 0
+        self.broken = False
+        self.on_progress: Callable[[], None] = lambda: None
+        self._descriptor = descriptor
+        self._owned = owned
+        self._waiting: deque[memoryview] = deque()
+        self._watching = False
+        self._closed = False
+
+    def write(self, data: bytes) -> None:
+        if data and not self.broken:
+            self._waiting.append(memoryview(data))
+            self.pending += len(data)
+        if self._watching:
+            self.on_progress()
+        else:
+            self._flush()
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._give_up()
+            self._watch(False)
+            if self._owned:
+                os.close(self._descriptor)
+
+    def _flush(self) -> None:
+        try:
+            while self._waiting:
+                written = os.write(self._descriptor, self._waiting[0])
+                self.pending -= written
+                if written < len(self._waiting[0]):
+                    self._waiting[0] = self._waiting[0][written:]
+                    break
+                self._waiting.popleft()
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._give_up()
+        self._watch(bool(self._waiting))
+        self.on_progress()
+
+    def _give_up(self) -> None:
+        self.broken, self.pending = True, 0
+        self._waiting.clear()
+
+    def _watch(self, wanted: bool) -> None:
+        if wanted != self._watching:
+            self._watching = wanted
+            if wanted:
+                asyncio.get_running_loop().add_writer(self._descriptor, self._flush)
+            else:
+                asyncio.get_running_loop().remove_writer(self._descriptor)
