@@ -1,0 +1,121 @@
+"""The emulator on Linux and macOS: libghostty-vt, corrected where it draws differently from xterm.js."""
+
+import logging
+from contextlib import closing
+
+from pyghostty import GhosttyError
+
+from termbus_ptyworker.screen.emulator import PLAIN, Buffer, Cursor, Picture
+from termbus_ptyworker.screen.libghostty import NativeTerminal
+from termbus_ptyworker.screen.snapshot import WRAP, paint_row
+
+log = logging.getLogger(__name__)
+
+# A cell takes eight bytes, and its page's tables about two more.
+_BYTES_PER_CELL = 10
+# Scrollback is dropped a page at a time, so there must be room for two pages more than is promised.
+_SLACK_BYTES = 800_000
+
+_ERASE_RIGHT = b"\x1b[K"
+# Mode 47 changes the buffer and takes the cursor along, without erasing or saving anything.
+_TO_ALTERNATE, _TO_PRIMARY = b"\x1b[?47h", b"\x1b[?47l"
+_ERASE_SCREEN = b"\x1b[2J"
+
+
+class GhosttyEmulator:
+    def __init__(self, cols: int, rows: int, scrollback: int) -> None:
+        self.cols, self.rows = cols, rows
+        self._scrollback = scrollback
+        self._alternate = False
+        self._terminal = NativeTerminal.create(cols, rows)
+        self._make_room(cols, rows)
+
+    def write(self, data: bytes) -> None:
+        # With a wrap pending, EL erases the last column in ghostty and nothing in xterm.js. `grep --color` does that.
+        terminal = self._terminal
+        first, *others = data.split(_ERASE_RIGHT)
+        terminal.write(first)
+        for text in others:
+            terminal.write(text if terminal.wrap_pending() else _ERASE_RIGHT + text)
+
+    def switch(self, alternate: bool) -> None:
+        self._alternate = alternate
+        self._terminal.write(_TO_ALTERNATE + _ERASE_SCREEN if alternate else _ERASE_SCREEN + _TO_PRIMARY)
+
+    def resize(self, cols: int, rows: int) -> None:
+        if self._alternate and cols < self.cols:
+            self._erase_wide_characters_across(cols)
+        self._make_room(max(cols, self.cols), rows)
+        self._terminal.resize(cols, rows)
+        self._make_room(cols, rows)
+        self.cols, self.rows = cols, rows
+
+    def cursor(self) -> Cursor:
+        return self._terminal.cursor()
+
+    def picture(self) -> Picture:
+        terminal = self._terminal
+        try:
+            # Neither the saved cursor nor the hidden buffer can be read without changing the terminal.
+            with closing(terminal.copy(with_history=self._alternate)) as copy:
+                history, primary, alternate = self._buffers(copy, restore=b"\x1b8")
+        except GhosttyError:
+            log.warning("a screen could not be copied, so its snapshot has the cursor for the saved cursor")
+            history, primary, alternate = self._buffers(terminal, restore=b"")
+        return Picture(history, primary, alternate, terminal.cursor(), terminal.tab_stops(), terminal.printing())
+
+    def lines(self, history: int) -> list[str]:
+        top = self._terminal.history_rows()
+        first = top - min(history, top, self._scrollback)
+        return self._terminal.text((0, first), (self.cols - 1, top + self.rows - 1)).split("\n")
+
+    def rest(self) -> None:
+        self._terminal.compress()
+
+    def close(self) -> None:
+        self._terminal.close()
+
+    def _make_room(self, cols: int, rows: int) -> None:
+        self._terminal.limit_scrollback((self._scrollback + rows) * (cols + 1) * _BYTES_PER_CELL + _SLACK_BYTES)
+
+    def _erase_wide_characters_across(self, cols: int) -> None:
+        """Narrowing the alternate buffer through a wide character leaves half of it, which no copy accepts."""
+        rows = self._terminal.rows(range(self.rows), cols)
+        cursor = self.cursor()
+        erasures = [b"\x1b[%d;%dH\x1b[2X" % (y + 1, cols) for y, row in enumerate(rows) if row.cells[-1].width == 2]
+        if erasures:
+            # The resize resets the margins anyway. Without them, origin mode moves nothing.
+            self._terminal.write(b"\x1b[r%s\x1b[%d;%dH" % (b"".join(erasures), cursor.y + 1, cursor.x + 1))
+
+    def _buffers(self, scratch: NativeTerminal, restore: bytes) -> tuple[str, Buffer, Buffer | None]:
+        scratch.write(restore)
+        shown = self._buffer(self._terminal, scratch.cursor())
+        if not self._alternate:
+            return self._history(self._terminal), shown, None
+        scratch.write(_TO_PRIMARY + restore)
+        history, hidden = self._history(scratch), self._buffer(scratch, scratch.cursor())
+        scratch.write(_TO_ALTERNATE)
+        return history, hidden, shown
+
+    def _buffer(self, terminal: NativeTerminal, saved: Cursor) -> Buffer:
+        # Cell by cell, because ghostty's formatter drops rows that are only background, and colours gaps.
+        top = terminal.history_rows()
+        return Buffer(terminal.rows(range(top, top + self.rows), self.cols), saved)
+
+    def _history(self, terminal: NativeTerminal) -> str:
+        end = terminal.history_rows()
+        first = max(0, end - self._scrollback)
+        if first == end:
+            return ""
+        # The formatter is fast, but it leaves out blank rows at the end, so the plain text says where it will stop.
+        text = terminal.text((0, first), (self.cols - 1, end - 1))
+        if not text:
+            return "\r\n" * (end - first)
+        last = first + text.count("\n")
+        (row,) = terminal.rows(range(last, last + 1), self.cols)
+        # Given the gap that a wide character left, the formatter would go on into the next row.
+        ends_in_gap = self.cols > 1 and row.cells[-1].width == 0 and row.cells[-2].width != 2
+        styled = terminal.styled_text((0, first), (self.cols - 1 - ends_in_gap, last)) + PLAIN
+        if row.wraps and last == end - 1:
+            return f"{styled}\r{paint_row(row)}{WRAP}"
+        return styled + "\r\n" * (end - last)

@@ -1,0 +1,152 @@
+"""Carries out the sequences that the scanner picks out.
+
+The emulator is given only what xterm.js acts on, so that a feature which only the emulator has cannot make them differ.
+"""
+
+import re
+
+from termbus_contracts.themes import Theme
+from termbus_ptyworker.screen import modes, palette
+from termbus_ptyworker.screen.answers import PRIMARY_ATTRIBUTES, answer_csi, answer_setting
+from termbus_ptyworker.screen.effects import MAX_TEXT, Effects
+from termbus_ptyworker.screen.emulator import Emulator
+from termbus_ptyworker.screen.scanner import Sequence
+
+# xterm.js's own limits.
+MAX_PARAMETER = 2**31 - 1
+MAX_PARAMETERS = 32
+MAX_STACKED_TITLES = 10
+# No screen is larger, so a larger count or position means the same, but takes an emulator longer.
+MAX_COUNT = 1000
+# `CSI b` turns a dozen bytes into any number of characters. Beyond this many, whole rows of them are left out.
+MAX_REPEAT = 4096
+
+_CSI = re.compile(rb"([<-?]?)([0-9;:]*)([ -/]*)")
+_DRAWING_CSI = frozenset({*(bytes([final]) for final in b"@ABCDEFGHIJKLMPSTXZ`adefg"), b"?J", b"?K", b'"q'})
+_DRAWING_ESC = re.compile(rb"[78DEHMno]|#8|[()*+][0AB]")
+_DRAWING_MODES = (modes.ORIGIN, modes.AUTOWRAP, modes.REVERSE_WRAP)
+_SAVE, _RESTORE = b"\x1b7", b"\x1b8"
+_SOFT_RESET = b"\x1b[?6l\x1b[?7h\x1b[?45l\x1b[4l\x1b[r\x1b[0m\x1b(B\x1b)B\x0f" + _SAVE
+_PUSH_TITLE, _POP_TITLE = 22, 23
+_LAST_CURSOR_SHAPE = 6
+
+
+class Interpreter:
+    def __init__(self, emulator: Emulator, theme: Theme) -> None:
+        self._emulator = emulator
+        self.modes = modes.Modes()
+        self.palette = palette.Palette(theme)
+        self.title = ""
+        self.stacked_titles: list[str] = []
+
+    def apply(self, sequence: Sequence, effects: Effects) -> str:
+        """Gives the reply, which is empty unless the sequence is a query."""
+        kind, body, end = sequence
+        if kind == "csi":
+            return self._csi(body, end, effects)
+        if kind == "osc":
+            return self._osc(body.decode(), end.decode() or "\x1b\\", effects)
+        if kind == "esc":
+            return self._esc(body + end)
+        return answer_setting(body[2:], self._emulator, self.modes) if body.startswith(b"$q") else ""
+
+    def _esc(self, command: bytes) -> str:
+        if command == b"c":
+            self._full_reset()
+        elif command in (b"=", b">"):
+            self.modes.set_dec(modes.APPLICATION_KEYPAD, command == b"=")
+        elif _DRAWING_ESC.fullmatch(command):
+            self._emulator.write(b"\x1b" + command)
+        return PRIMARY_ATTRIBUTES if command == b"Z" else ""
+
+    def _osc(self, body: str, terminator: str, effects: Effects) -> str:
+        command, _, text = body.partition(";")
+        if command in palette.COMMANDS:
+            return "".join(f"\x1b]{reply}{terminator}" for reply in self.palette.apply(command, text))
+        if command in ("0", "2"):
+            effects.title = self.title = text[:MAX_TEXT]
+        elif command == "8":
+            self._emulator.write(f"\x1b]{body}\x1b\\".encode())
+        else:
+            effects.report(command, text)
+        return ""
+
+    def _csi(self, body: bytes, final: bytes, effects: Effects) -> str:
+        found = _CSI.fullmatch(body)
+        if not found:
+            return ""
+        command = found[1] + found[3] + final
+        parameters = [_number(text) for text in found[2].split(b";")[:MAX_PARAMETERS]]
+        first, second = [*parameters, 0][:2]
+        match command:
+            case b"m":
+                self._emulator.write(b"\x1b[%sm" % body)
+            case b"?h" | b"?l":
+                for mode in parameters:
+                    self._set_dec_mode(mode, final)
+            case b"h" | b"l":
+                for mode in {modes.INSERT, modes.NEWLINE}.intersection(parameters):
+                    self.modes.set_ansi(mode, final == b"h")
+                    self._emulator.write(b"\x1b[%d%s" % (mode, final))
+            case b"r":
+                self._set_margins(first or 1, min(second or MAX_COUNT, self._emulator.rows))
+            case b"s" | b"u":
+                self._emulator.write(_SAVE if command == b"s" else _RESTORE)
+            case b"b":
+                count = first if first <= MAX_REPEAT else MAX_REPEAT - (MAX_REPEAT - first) % self._emulator.cols
+                self._emulator.write(b"\x1b[%db" % count)
+            case b" q" if first <= _LAST_CURSOR_SHAPE:
+                self.modes.cursor_shape = first
+            case b"!p":
+                self._soft_reset()
+            case b"t" if first in (_PUSH_TITLE, _POP_TITLE) and second in (0, 2):
+                self._stack_title(first, effects)
+            case _ if command in _DRAWING_CSI:
+                counts = (first, second) if command in (b"H", b"f") else (first,)
+                clamped = b";".join(b"%d" % min(count, MAX_COUNT) for count in counts)
+                self._emulator.write(b"\x1b[" + found[1] + clamped + found[3] + final)
+            case _:
+                return answer_csi(command, first, self._emulator, self.modes)
+        return ""
+
+    def _set_dec_mode(self, mode: int, final: bytes) -> None:
+        enabled = final == b"h"
+        self.modes.set_dec(mode, enabled)
+        if mode in _DRAWING_MODES:
+            self._emulator.write(b"\x1b[?%d%s" % (mode, final))
+        with_cursor = mode in (modes.SAVE_CURSOR, modes.ALTERNATE_WITH_CURSOR)
+        if with_cursor and enabled:
+            self._emulator.write(_SAVE)
+        if mode in modes.ALTERNATE and enabled != self.modes.alternate:
+            self.modes.alternate = enabled
+            self._emulator.switch(enabled)
+        if with_cursor and not enabled:
+            self._emulator.write(_RESTORE)
+
+    def _set_margins(self, top: int, bottom: int) -> None:
+        if top < bottom:
+            self.modes.margins = None if (top, bottom) == (1, self._emulator.rows) else (top, bottom)
+            self._emulator.write(b"\x1b[%d;%dr" % (top, bottom))
+
+    def _stack_title(self, operation: int, effects: Effects) -> None:
+        if operation == _PUSH_TITLE:
+            self.stacked_titles = [*self.stacked_titles, self.title][-MAX_STACKED_TITLES:]
+        elif self.stacked_titles:
+            effects.title = self.title = self.stacked_titles.pop()
+
+    def _soft_reset(self) -> None:
+        cursor = self._emulator.cursor()
+        self.modes.soft_reset()
+        self._emulator.write(_SOFT_RESET + b"\x1b[%d;%dH" % (cursor.y + 1, cursor.x + 1))
+
+    def _full_reset(self) -> None:
+        if self.modes.alternate:
+            self._emulator.switch(False)
+        self.modes.full_reset()
+        self._emulator.write(b"\x1bc" + self.modes.replay_ansi().encode())
+
+
+def _number(text: bytes) -> int:
+    # Cut first: int() refuses thousands of digits.
+    digits = text.partition(b":")[0].lstrip(b"0")[:11]
+    return min(int(digits or 0), MAX_PARAMETER)

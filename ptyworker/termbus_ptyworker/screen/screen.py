@@ -1,0 +1,72 @@
+"""One terminal's state, fed by its output. Use each from one thread at a time."""
+
+from typing import NamedTuple
+
+from termbus_contracts.themes import Theme
+from termbus_ptyworker.screen.effects import Effects
+from termbus_ptyworker.screen.emulator import Emulator
+from termbus_ptyworker.screen.interpreter import Interpreter
+from termbus_ptyworker.screen.modes import APPLICATION_CURSOR
+from termbus_ptyworker.screen.scanner import Scanner
+from termbus_ptyworker.screen.snapshot import rebuild
+
+_BEL = 0x07
+
+
+class View(NamedTuple):
+    """Rows without their trailing blanks, joined by line feeds. The cursor counts from 0, within the visible rows."""
+
+    text: str
+    cursor_x: int
+    cursor_y: int
+    alternate: bool
+
+
+class Screen:
+    def __init__(self, emulator: Emulator, theme: Theme) -> None:
+        self._emulator = emulator
+        self._scanner = Scanner()
+        self._interpreter = Interpreter(emulator, theme)
+
+    @property
+    def application_cursor(self) -> bool:
+        return APPLICATION_CURSOR in self._interpreter.modes.dec
+
+    def feed(self, data: bytes) -> Effects:
+        effects = Effects()
+        replies = []
+        for piece in self._scanner.scan(data):
+            if isinstance(piece, bytes):
+                self._emulator.write(piece)
+                if _BEL in piece:
+                    effects.ring()
+            elif reply := self._interpreter.apply(piece, effects):
+                replies.append(reply)
+        if replies:
+            effects.replies = "".join(replies).encode()
+        return effects
+
+    def resize(self, cols: int, rows: int) -> None:
+        if (cols, rows) != (self._emulator.cols, self._emulator.rows):
+            self._emulator.resize(cols, rows)
+            self._interpreter.modes.margins = None
+
+    def set_theme(self, theme: Theme) -> None:
+        self._interpreter.palette.theme = theme
+
+    def snapshot(self) -> bytes:
+        """Resets a terminal of the same size and brings it to this state, ready for the output that follows."""
+        return rebuild(self._emulator.picture(), self._interpreter).encode() + self._scanner.unfinished
+
+    def view(self, history: int = 0) -> View:
+        """The visible text, after up to `history` rows of scrollback. Blank rows at the end are left out."""
+        cursor = self._emulator.cursor()
+        text = "\n".join(line.rstrip(" ") for line in self._emulator.lines(history)).rstrip("\n")
+        return View(text, cursor.x, cursor.y, self._interpreter.modes.alternate)
+
+    def rest(self) -> None:
+        """Makes an idle screen small. It wakes by itself when it is next used."""
+        self._emulator.rest()
+
+    def close(self) -> None:
+        self._emulator.close()
