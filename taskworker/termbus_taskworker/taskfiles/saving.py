@@ -59,7 +59,10 @@ def _edited(content: str, name: str, fields: dict[str, Any], expected: dict[str,
         document: Any = tomlkit.parse(content)
         tasks = document.get("tasks", {})
         if isinstance(tasks.get(name), dict):
+            below = _detach_closing_comments(tasks[name])
             _update(tasks[name], fields)
+            for item in below:
+                tasks[name].add(item)
             edited = tomlkit.dumps(document)
         elif name in tasks or isinstance(tasks, tomlkit.items.InlineTable):
             tasks[name] = _item(fields)
@@ -78,6 +81,18 @@ def _appended(content: str, name: str, fields: dict[str, Any]) -> str:
     _update(table, fields)
     above = content.rstrip("\n") + "\n\n" if content.strip() else ""
     return above + tomlkit.dumps({"tasks": {name: table}})
+
+
+def _detach_closing_comments(table: Any) -> list[Any]:
+    """tomlkit counts the comments above the next table as the end of this one, and would add keys beneath them."""
+    from tomlkit.items import Table
+
+    if not isinstance(table, Table):
+        return []
+    body, detached = table.value.body, []
+    while body and body[-1][0] is None:
+        detached.append(body.pop()[1])
+    return (_detach_closing_comments(body[-1][1]) if body else []) + detached[::-1]
 
 
 def _update(table: Any, fields: dict[str, Any]) -> None:

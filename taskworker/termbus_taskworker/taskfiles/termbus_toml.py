@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ FILE = "termbus.toml"
 
 _WHERE = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
 _HEADER = re.compile(r"""^[ \t]*\[[ \t]*tasks[ \t]*\.[ \t]*(?:"(.*?)"|'(.*?)'|([\w-]+))""", re.MULTILINE)
+# Text copied from a web page has these, and they look just like a space or a quote.
+_PASTED = re.compile(r"[\u00a0\u200b\u2018\u2019\u201c\u201d]")
 # What other task runners call our fields.
 _OTHER_WORDS = {
     **dict.fromkeys(("command", "cmd", "run", "script"), "shell"),
@@ -41,7 +44,10 @@ def parse_toml(text: str) -> dict[str, Any]:
     except ValueError as error:
         where = _WHERE.search(str(error))
         line = where and int(where[1] or line_at(text, len(text.rstrip())))
-        raise broken(FILE, line, _WHERE.sub("", str(error))) from None
+        why = _WHERE.sub("", str(error))
+        if line and (pasted := _PASTED.search(text.split("\n")[line - 1])):
+            why += f" (the line holds a {unicodedata.name(pasted[0]).lower()}: type the plain character instead)"
+        raise broken(FILE, line, why) from None
     if not isinstance(document.get("tasks", {}), dict):
         raise _misplaced(text, "tasks")
     return document

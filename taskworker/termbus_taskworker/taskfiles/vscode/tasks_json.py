@@ -1,6 +1,7 @@
 """From the entries of tasks.json to tasks."""
 
 import os
+import shlex
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -80,20 +81,26 @@ def _task(label: str, table: dict[str, Any], top: dict[str, Any], folder: Path, 
 
 
 def _define(entry: Entry, folder: Path, around: Surroundings) -> TaskDefinition:
-    variables = Variables(folder, around)
+    variables = Variables(folder, around.variables)
     fill = variables.fill
     cwd = fill(entry.options.cwd or (entry.path if entry.type == "npm" else ""))
-    argv = _argv(entry, folder / cwd, variables, around)
+    argv = _argv(entry, folder / cwd, variables)
     env = {
         name: fill(value) if isinstance(value, str) else None if value is None else str(value).lower()
         for name, value in entry.options.env.items()
     }
-    if line := variables.without_secrets(argv):
-        return TaskDefinition(shell=line, cwd=cwd or None, env=env)
-    return TaskDefinition(argv=argv, cwd=cwd or None, env=env)
+    public = {name: value for name, value in around.variables.items() if not around.is_secret(name)}
+    harmless = _argv(entry, folder / cwd, Variables(folder, public))
+    if argv == harmless:
+        return TaskDefinition(argv=argv, cwd=cwd or None, env=env)
+    # A run's argv is listed and its environment is not, so a word that holds a secret travels in a variable.
+    carriers = {word: f"ARGUMENT_{number}_SECRET" for number, word in enumerate(argv) if word not in harmless}
+    line = " ".join(f'"${carriers[word]}"' if word in carriers else shlex.quote(word) for word in argv)
+    carried = {name: word for word, name in carriers.items()}
+    return TaskDefinition(shell=f"exec {line}", cwd=cwd or None, env=env | carried)
 
 
-def _argv(entry: Entry, cwd: Path, variables: Variables, around: Surroundings) -> list[str]:
+def _argv(entry: Entry, cwd: Path, variables: Variables) -> list[str]:
     fill = variables.fill
     if entry.type == "npm":
         if not entry.script:
@@ -111,7 +118,7 @@ def _argv(entry: Entry, cwd: Path, variables: Variables, around: Surroundings) -
     if entry.type == "process":
         return [fill(text_of(word)) for word in (entry.command, *entry.args)]
     shell = entry.options.shell
-    program = [fill(shell.executable)] if shell.executable else system.user_shell(around.variables)
+    program = [fill(shell.executable)] if shell.executable else system.user_shell(variables.environment)
     flags = [fill(flag) for flag in shell.args]
     if not (shell.executable and flags) and "-c" not in flags:
         flags.append("-c")

@@ -2,11 +2,10 @@
 
 import os
 import re
-import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 from termbus_contracts.errors import TermbusError
-from termbus_taskworker.taskfiles.task import Surroundings
 from termbus_taskworker.taskfiles.text import parse_json, read_text
 
 _SETTINGS = ".vscode/settings.json"
@@ -19,45 +18,23 @@ _OF_THE_EDITOR = frozenset({
 
 
 class Variables:
-    """Fills in one task's variables, and remembers the secrets that it has put in."""
-
-    def __init__(self, folder: Path, around: Surroundings) -> None:
+    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
+        self.environment = environment
         self._folder = folder
-        self._around = around
-        self._secrets: dict[str, str] = {}
         self._plain = {
             **dict.fromkeys(("workspaceFolder", "workspaceRoot", "cwd"), str(folder)),
             **dict.fromkeys(("workspaceFolderBasename", "workspaceRootFolderName"), folder.name),
             **dict.fromkeys(("pathSeparator", "/"), os.sep),
-            "userHome": around.variables.get("HOME") or os.path.expanduser("~"),
+            "userHome": environment.get("HOME") or os.path.expanduser("~"),
         }
 
     def fill(self, text: str) -> str:
         return _VARIABLE.sub(self._value, text)
 
-    def without_secrets(self, argv: list[str]) -> str | None:
-        """If `argv` holds a secret: a shell line that executes it, and takes the secret from the environment.
-
-        A run's argv is listed, and its environment is not.
-        """
-        names = {value: name for name, value in self._secrets.items()}
-        secret = re.compile("(" + "|".join(map(re.escape, sorted(names, key=len, reverse=True))) + ")")
-        if not names or not any(map(secret.search, argv)):
-            return None
-
-        def spelled(word: str) -> str:
-            parts = filter(None, secret.split(word))
-            return "".join(f'"${{{names[part]}}}"' if part in names else shlex.quote(part) for part in parts) or "''"
-
-        return "exec " + " ".join(map(spelled, argv))
-
     def _value(self, match: re.Match[str]) -> str:
         kind, _, argument = match[1].partition(":")
         if kind == "env" and argument:
-            value = self._around.variables.get(argument, "")
-            if value and argument.isidentifier() and self._around.is_secret(argument):
-                self._secrets[argument] = value
-            return value
+            return self.environment.get(argument, "")
         if kind == "config" and argument:
             return _VARIABLE.sub(self._in_setting, self._setting(argument))
         if kind in self._plain:
