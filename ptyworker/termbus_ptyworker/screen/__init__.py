@@ -15,4 +15,4 @@ __all__ = ["Effects", "Screen", "View", "open_screen"]
 
 
 def open_screen(cols: int, rows: int, scrollback: int, theme: Theme) -> Screen:
-    return Screen(PlatformEmulator(cols, rows, scrollback), theme)
+    return Screen(PlatformEmulator, cols, rows, scrollback, theme)

@@ -114,7 +114,7 @@ class GhosttyEmulator:
         last = first + text.count("\n")
         (row,) = terminal.rows(range(last, last + 1), self.cols)
         # Given the gap that a wide character left, the formatter would go on into the next row.
-        ends_in_gap = self.cols > 1 and row.cells[-1].width == 0 and row.cells[-2].width != 2
+        ends_in_gap = row.cells[-1].width == 0 and row.cells[-2].width != 2
         styled = terminal.styled_text((0, first), (self.cols - 1 - ends_in_gap, last)) + PLAIN
         if row.wraps and last == end - 1:
             return f"{styled}\r{paint_row(row)}{WRAP}"

@@ -1,5 +1,6 @@
 """One terminal's state, fed by its output. Use each from one thread at a time."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from termbus_contracts.themes import Theme
@@ -10,6 +11,8 @@ from termbus_ptyworker.screen.modes import APPLICATION_CURSOR
 from termbus_ptyworker.screen.scanner import Scanner
 from termbus_ptyworker.screen.snapshot import rebuild
 
+# xterm.js goes no narrower, so that a wide character always fits.
+MIN_COLS = 2
 _BEL = 0x07
 
 
@@ -23,10 +26,12 @@ class View(NamedTuple):
 
 
 class Screen:
-    def __init__(self, emulator: Emulator, theme: Theme) -> None:
-        self._emulator = emulator
+    def __init__(
+        self, emulator: Callable[[int, int, int], Emulator], cols: int, rows: int, scrollback: int, theme: Theme
+    ) -> None:
+        self._emulator = emulator(max(cols, MIN_COLS), rows, scrollback)
         self._scanner = Scanner()
-        self._interpreter = Interpreter(emulator, theme)
+        self._interpreter = Interpreter(self._emulator, theme)
 
     @property
     def application_cursor(self) -> bool:
@@ -47,6 +52,7 @@ class Screen:
         return effects
 
     def resize(self, cols: int, rows: int) -> None:
+        cols = max(cols, MIN_COLS)
         if (cols, rows) != (self._emulator.cols, self._emulator.rows):
             self._emulator.resize(cols, rows)
             self._interpreter.modes.margins = None
