@@ -52,6 +52,7 @@ def test_files_as_people_save_them_read_like_clean_ones(project, saved):
         ("termbus.toml", "a = " + "[" * 5000, "termbus.toml: it is nested too deeply"),
         ("package.json", '{\n"a": "hunter2"\n"b": 1}', "package.json, line 3: "),
         ("package.json", '{\n"scripts": ["x"]}', "package.json, line 2: "),
+        ("package.json", '{\n"scripts": {"a": "\\uD83D"}}', "package.json, line 2: \\ud83d is only half"),
         ("package.json", "[" * 5000, "package.json: it is nested too deeply"),
         (".vscode/tasks.json", '// a\r\n{"tasks": [\r\n{"label": hunter2}]}', ".vscode/tasks.json, line 3: "),
         (".vscode/tasks.json", '{\n"version": "0.1.0"}', ".vscode/tasks.json, line 2: "),

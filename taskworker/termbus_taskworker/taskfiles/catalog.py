@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from termbus_contracts import wire
-from termbus_contracts.errors import TermbusError, printable
+from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Label
 from termbus_taskworker.taskfiles import package_json, procfile, termbus_toml
 from termbus_taskworker.taskfiles.task import Found, Task
@@ -18,6 +18,7 @@ from termbus_taskworker.taskfiles.vscode import tasks_json
 # These keep a listing quick and readable, whatever a generated file holds.
 MAX_TASKS_PER_FILE = 1000
 _MAX_PROBLEMS_PER_FILE = 10
+_MAX_NAMES_ADVISED_ON = 20
 
 
 class _Source(NamedTuple):
@@ -34,7 +35,7 @@ _SOURCES = (
     _Source(procfile.FILE, "procfile", procfile.parse),
 )
 _FILES = {source.prefix: source.file for source in _SOURCES}
-_QUOTED_OR_HEADER = re.compile(r"""(?<=["'.])[^"'\n\]]+(?=["'\]])""")
+_QUOTED_OR_HEADER = re.compile(r"""(?<=["'.])[^"'\n\]]{1,200}(?=["'\]])""")
 
 
 class Catalog:
@@ -45,6 +46,7 @@ class Catalog:
         self._as_written: dict[tuple[str, str], Task] = {}
         # Names that a broken file may define. A typo in it must not make `deploy` mean another file's task.
         self._reserved: set[str] = set()
+        self._near: dict[str, list[str]] = {}
         for source in _SOURCES:
             self._read(source)
 
@@ -59,8 +61,10 @@ class Catalog:
 
     def advice(self, name: str) -> str:
         """The end of a message about a name that is unknown."""
-        alike = [known for known in self.tasks if name.lower() in re.split(r":\s*", known.lower())]
-        if near := dict.fromkeys([*alike[:3], *get_close_matches(name, self.tasks)]):
+        if name not in self._near and len(self._near) < _MAX_NAMES_ADVISED_ON:
+            alike = [known for known in self.tasks if name.lower() in re.split(r":\s*", known.lower())]
+            self._near[name] = list(dict.fromkeys([*alike[:3], *get_close_matches(name, self.tasks)]))
+        if near := self._near.get(name):
             advice = f": did you mean {' or '.join(map(repr, near))}?"
         elif self.tasks:
             advice = ": `termbus task` lists them"
@@ -91,7 +95,7 @@ class Catalog:
             self._add(source, task)
 
     def _add(self, source: _Source, task: Task) -> None:
-        written = printable(task.name)
+        written = task.name
         qualified = f"{source.prefix}:{written}"
         repeated = (source.file, written) in self._as_written
         names = chain([] if repeated else [written, qualified], (f"{qualified}:{number}" for number in count(2)))

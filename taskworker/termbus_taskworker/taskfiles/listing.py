@@ -1,6 +1,6 @@
 """Tasks as a listing shows them."""
 
-from termbus_contracts.errors import TermbusError, printable
+from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import TaskInfo, TaskList
 from termbus_taskworker.taskfiles.catalog import Catalog
 from termbus_taskworker.taskfiles.ordering import in_order
@@ -20,8 +20,8 @@ def describe(catalog: Catalog, task: Task) -> TaskInfo:
     return TaskInfo(
         name=task.name,
         source=task.source,
-        command=printable(task.command),
-        needs=[needed.name if (needed := catalog.needed(task, name)) else printable(name) for name in task.needs],
+        command=task.command,
+        needs=[needed.name if (needed := catalog.needed(task, name)) else name for name in task.needs],
         has_dry_run=task.has_dry_run,
         problem=problem,
     )

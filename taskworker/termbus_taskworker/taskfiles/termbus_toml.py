@@ -32,8 +32,8 @@ def parse(text: str, folder: Path) -> Found:
     document = parse_toml(text)
     lines = _header_lines(text)
     tasks = [_task(name, table, lines.get(name)) for name, table in document.get("tasks", {}).items()]
-    strays = [key for key in document if key != "tasks"]
-    return Found(tasks, [_misplaced(text, key).message for key in strays])
+    stray = next((key for key in document if key != "tasks"), None)
+    return Found(tasks, [] if stray is None else [_misplaced(text, stray).message])
 
 
 def parse_toml(text: str) -> dict[str, Any]:

@@ -70,6 +70,10 @@ def parse_json(text: str, name: str) -> dict[str, Any]:
                 why = f"{error.msg} (a file over {_MAX_JSON5_CHARACTERS // KIB} KiB must be plain JSON)"
                 raise broken(name, error.lineno, why) from None
             value = _parse_json5(text, name)
+        json.dumps(value, ensure_ascii=False).encode()
+    except UnicodeEncodeError as error:
+        half = f"\\u{ord(error.object[error.start]):04x}"
+        raise broken(name, line_at(text, text.lower().find(half)), f"{half} is only half of a character") from None
     except RecursionError:
         raise broken(name, None, "it is nested too deeply") from None
     except ValueError:
