@@ -1,0 +1,60 @@
+"""Opening a file or a web address in the system's default program, which then has no tie to us."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+from termbus.options import Word
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.runs import RUN_VARIABLES
+
+# A scheme has two letters or more, which tells it from a drive.
+_ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://[^\x00]+|mailto:[^\x00]+")
+# A launcher that fails does so at once. One that is still there after this long has become the program.
+_VERDICT_SECONDS = 1.5
+# The shell exits at once, so the launcher is nobody's descendant, and the subshell reports its exit code.
+_ORPHANED = '("$@" >/dev/null 2>&1; echo $?) &'
+
+
+def open_default(target: Word) -> None:
+    name = os.fspath(target)
+    if os.path.exists(name):
+        name = os.path.abspath(name)
+    elif not _ADDRESS.fullmatch(name):
+        raise TermbusError("NOT_FOUND", f"{name!r} is neither a file nor an address such as https://example.com")
+    _launch(name)
+
+
+if sys.platform == "win32":
+
+    def _launch(name: str) -> None:
+        try:
+            os.startfile(name)
+        except OSError as error:
+            raise TermbusError("UNAVAILABLE", f"{name!r} could not be opened: {error.strerror}") from None
+
+else:
+
+    def _launch(name: str) -> None:
+        launcher = "open" if sys.platform == "darwin" else "xdg-open"
+        if not shutil.which(launcher):
+            raise TermbusError("UNAVAILABLE", f"`{launcher}` is not on PATH: install it, or open {name!r} yourself")
+        # With a run's variables, it would count as part of that run and be stopped with it.
+        variables = {key: value for key, value in os.environ.items() if key not in RUN_VARIABLES}
+        with subprocess.Popen(
+            ["/bin/sh", "-c", _ORPHANED, "sh", launcher, name],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=variables,
+            start_new_session=True,
+        ) as shell:
+            try:
+                code = shell.communicate(timeout=_VERDICT_SECONDS)[0].decode().strip()
+            except subprocess.TimeoutExpired:
+                return
+        if code != "0":
+            cause = f"`{launcher}` exited with code {code}"
+            raise TermbusError("UNAVAILABLE", f"{name!r} could not be opened ({cause}): set a default program for it")

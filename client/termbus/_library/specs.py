@@ -1,0 +1,69 @@
+"""From a caller's arguments and surroundings to a request. No I/O on the bus."""
+
+import os
+import re
+from collections.abc import Mapping
+from fnmatch import translate
+from typing import Any
+
+from termbus.options import Argv, RunOptions, Word
+from termbus_contracts import wire
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.runs import RUN_VARIABLES, TERMINAL_VARIABLES, RunSpec
+
+_OF_THIS_TERMINAL = re.compile("|".join(map(translate, TERMINAL_VARIABLES)))
+
+
+def make_spec(argv: Argv, options: RunOptions, *, backpressure: bool = False) -> RunSpec:
+    if isinstance(argv, str | bytes | os.PathLike):
+        raise TermbusError("INVALID", 'the command is a list, as in ["ls", "-l"]; for one line, pass shell="ls -l"')
+    fields: dict[str, Any] = {name: _plain(value) for name, value in options.items() if value is not None}
+    from_worker = fields.pop("worker_env", False)
+    spec = wire.validate(fields | {"argv": _plain(list(argv))}, RunSpec, "the command")
+    spec.backpressure = backpressure and not spec.detached
+    spec.cwd = folder(spec.cwd, spec.workspace)
+    if not (spec.clear_env or from_worker):
+        spec.env, spec.clear_env = environment(spec.env, pty=spec.on_pty), True
+    if contradiction := spec.contradiction():
+        raise TermbusError("INVALID", contradiction)
+    return spec
+
+
+def folder(cwd: Word | None, workspace: str | None = None) -> str | None:
+    """A folder as the worker needs it: in a workspace as it was given, and otherwise absolute."""
+    if workspace is not None:
+        return None if cwd is None else os.fspath(cwd)
+    return absolute(os.curdir if cwd is None else cwd)
+
+
+def absolute(path: Word) -> str:
+    """Unlike `abspath` this keeps `..`, whose meaning depends on the links before it."""
+    path = os.fspath(path)
+    if os.path.isabs(path):
+        return path
+    try:
+        return os.getcwd() if path == os.curdir else os.path.join(os.getcwd(), path)
+    except FileNotFoundError:
+        raise TermbusError("NOT_FOUND", "the current folder has been deleted: change to another one") from None
+
+
+def environment(changes: Mapping[str, Word | None] | None, *, pty: bool) -> dict[str, str | None]:
+    """The caller's variables with `changes` laid over them, less those that would be untrue in the new run."""
+    kept: dict[str, str | None] = {
+        name: value
+        for name, value in os.environ.items()
+        if name and "=" not in name and name not in RUN_VARIABLES and not (pty and _OF_THIS_TERMINAL.match(name))
+    }
+    return kept | variables(changes)
+
+
+def variables(changes: Mapping[str, Word | None] | None) -> dict[str, str | None]:
+    return {name: _plain(value) for name, value in (changes or {}).items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return variables(value) if isinstance(value, Mapping) else value

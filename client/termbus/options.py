@@ -1,0 +1,51 @@
+"""How a command is to be run."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypedDict
+
+from termbus_contracts.fields import Signal
+from termbus_contracts.themes import ThemeName
+
+Word = str | os.PathLike[str]
+Argv = Sequence[Word]
+
+
+class RunOptions(TypedDict, total=False):
+    """The keyword arguments of every call that starts a run. None counts as leaving one out."""
+
+    shell: str | None
+    """One line for the system shell, in place of an argv."""
+    profile: str | None
+    kind: Literal["task", "terminal"]
+    pty: bool | None
+    id: str | None
+    name: str | None
+    workspace: str | None
+    cwd: Word | None
+    """The caller's folder by default. With a `workspace`, it is that one's root, and is relative to that."""
+    env: Mapping[str, Word | None] | None
+    """Laid over the caller's environment. None removes a name."""
+    clear_env: bool
+    """Start from no variables, instead of from the caller's."""
+    worker_env: bool
+    """Start from the worker's variables, less its secrets, instead of from the caller's."""
+    path: Argv
+    pass_env: Sequence[str]
+    cols: int | None
+    rows: int | None
+    theme: ThemeName
+    stdin: Literal["none", "pipe"]
+    group: str | None
+    if_busy: Literal["queue", "refuse"]
+    after: Sequence[str]
+    timeout: float | None
+    stop_signals: Sequence[Signal]
+    grace: float | None
+    on_stop: Argv | str | None
+    fail_on: Sequence[str]
+    recording: bool
+    records_from_output: bool
+    detached: bool
+    elevate: bool
+    worker: str | None

@@ -1,0 +1,95 @@
+"""What a finished run gives, and the errors that say it went wrong."""
+
+import signal
+from dataclasses import dataclass, field
+from typing import Self
+
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.fields import Record
+from termbus_contracts.runs import Run
+
+TIMED_OUT = 124
+NO_RESULT = 125
+SIGNALLED = 128
+# Enough of stderr for the cause, and little enough for a traceback.
+_QUOTED_BYTES = 1000
+
+
+def exit_status(run: Run) -> int:
+    """An ended run's result as a shell would give it. It is 0 only for a run that succeeded."""
+    if run.status == "succeeded":
+        return 0
+    if run.reason == "timeout":
+        return TIMED_OUT
+    if run.status != "lost" and run.signal and run.signal in signal.Signals.__members__:
+        return SIGNALLED + signal.Signals[run.signal]
+    return run.exit_code or NO_RESULT
+
+
+@dataclass(frozen=True)
+class Result:
+    """An ended run, with its output and its records. On a PTY, all output is `stdout`."""
+
+    run: Run
+    stdout: bytes = b""
+    stderr: bytes = b""
+    records: list[Record] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return self.run.status == "succeeded"
+
+    @property
+    def exit_code(self) -> int:
+        """The program's code; 128+N for signal N, 127 for a missing program, 124 for a timeout, 125 for the rest."""
+        return exit_status(self.run)
+
+    @property
+    def text(self) -> str:
+        """`stdout` as UTF-8, with a line feed for each CR LF."""
+        return _decoded(self.stdout)
+
+    @property
+    def error_text(self) -> str:
+        """The same for `stderr`."""
+        return _decoded(self.stderr)
+
+    def check(self) -> Self:
+        """Raise RunFailed unless the run succeeded."""
+        if not self.ok:
+            raise (RunTimedOut if self.run.reason == "timeout" else RunFailed)(self)
+        return self
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.stdout)} bytes of stdout, {len(self.stderr)} of stderr"
+        return f"<Result of run {self.run.id}: {self.run.status}, exit code {self.exit_code}, {sizes}>"
+
+
+class RunFailed(TermbusError):
+    """A run did not succeed. `result` has what it left."""
+
+    def __init__(self, result: Result) -> None:
+        run = result.run
+        said = _decoded((result.stdout if run.pty else result.stderr)[-_QUOTED_BYTES:]).strip()
+        lines = [f"run {run.id} ({run.name}) {run.status}: {run.message or run.reason}", *run.warnings, said]
+        super().__init__("TIMEOUT" if run.reason == "timeout" else "RUN_FAILED", "\n".join(filter(None, lines)))
+        self.result = result
+        # Pickling rebuilds an error from these, which is how it comes back from a process pool.
+        self.args = (result,)
+
+
+class RunTimedOut(RunFailed):
+    """A run was stopped by its `timeout`."""
+
+
+class OutputLost(TermbusError):
+    """Some of a run's output cannot be had. What follows the loss starts at the offset `resume_at`."""
+
+    def __init__(self, message: str, resume_at: int) -> None:
+        super().__init__("OUTPUT_LOST", message)
+        self.resume_at = resume_at
+        self.args = (message, resume_at)
+
+
+def _decoded(data: bytes) -> str:
+    return data.decode(errors="replace").replace("\r\n", "\n")
