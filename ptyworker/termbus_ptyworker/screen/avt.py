@@ -11,7 +11,7 @@ from avt import Color, Line, Pen, Vt
 from avt.util import TextUnwrapper
 
 from termbus_ptyworker.screen.emulator import PLAIN, Buffer, Cell, Cursor, Picture, Row, sgr_colour
-from termbus_ptyworker.screen.snapshot import WRAP, paint_row
+from termbus_ptyworker.screen.paint import WRAP, paint_row
 
 _ATTRIBUTES = {"bold": 1, "faint": 2, "italic": 3, "underline": 4, "blink": 5, "inverse": 7, "strikethrough": 9}
 _ZERO_WIDTH_CATEGORIES = ("Mn", "Me", "Cf")
@@ -21,6 +21,8 @@ _ERASE_SCROLLBACK = "\x1b[3J"
 # avt takes the arguments of an underline's colour for attributes, and ignores an underline that has a style.
 _FANCY_UNDERLINE = re.compile(r"\x1b\[((?=[\d;:]*?(?:58;|4:))[\d;:]*)m")
 _SGR_PARAMETER = re.compile(r"(?:^|;)([345]8;5;\d*|[345]8;2;\d*;\d*;\d*|[\d:]*)")
+# These go to the first column in xterm.js, but not in avt.
+_INSERT_OR_DELETE_ROWS = re.compile(r"\x1b\[\d*[LM]")
 _ANY_SGR = re.compile(r"\x1b\[([\d;:]*)m")
 
 # In a dump, text is painted with `ESC [`, and settings are made with its one-character form.
@@ -43,6 +45,8 @@ class AvtEmulator:
             text = _without_zero_width(text)
         if "58;" in text or "4:" in text:
             text = _FANCY_UNDERLINE.sub(_plain_underline, text)
+        if "L" in text or "M" in text:
+            text = _INSERT_OR_DELETE_ROWS.sub("\\g<0>\r", text)
         first, *others = text.split(_ERASE_SCROLLBACK)
         self._shown.feed_str(first)
         for following in others:
@@ -54,7 +58,7 @@ class AvtEmulator:
         dump = self._shown.dump()
         settings = "".join(_DUMPED_SETTINGS.findall(dump) + _DUMPED_CHARSETS.findall(dump))
         self._shown = Vt(self.cols, self.rows, 0) if alternate else self._primary
-        self._shown.feed_str(_DEFAULT_SETTINGS + settings + _last_pen(dump))
+        self._shown.feed_str(_DEFAULT_SETTINGS + settings + _last_pen(dump) + "\x1b[2J" * alternate)
 
     def resize(self, cols: int, rows: int) -> None:
         self.cols, self.rows = cols, rows
@@ -64,6 +68,9 @@ class AvtEmulator:
 
     def cursor(self) -> Cursor:
         return self._cursor(self._shown)
+
+    def row(self, y: int) -> Row:
+        return _row(self._shown[y])
 
     def picture(self) -> Picture:
         past = map(_row, self._primary.lines()[: -self.rows])

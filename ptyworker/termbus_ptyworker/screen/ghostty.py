@@ -1,13 +1,15 @@
 """The emulator on Linux and macOS: libghostty-vt, corrected where it draws differently from xterm.js."""
 
 import logging
+import re
 from contextlib import closing
+from itertools import pairwise
 
 from pyghostty import GhosttyError
 
-from termbus_ptyworker.screen.emulator import PLAIN, Buffer, Cursor, Picture
+from termbus_ptyworker.screen.emulator import PLAIN, Buffer, Cursor, Picture, Row
 from termbus_ptyworker.screen.libghostty import NativeTerminal
-from termbus_ptyworker.screen.snapshot import WRAP, paint_row
+from termbus_ptyworker.screen.paint import WRAP, paint_row
 
 log = logging.getLogger(__name__)
 
@@ -20,23 +22,33 @@ _ERASE_RIGHT = b"\x1b[K"
 # Mode 47 changes the buffer and takes the cursor along, without erasing or saving anything.
 _TO_ALTERNATE, _TO_PRIMARY = b"\x1b[?47h", b"\x1b[?47l"
 _ERASE_SCREEN = b"\x1b[2J"
+_LINE_END = b"\r\n"
+# With more ELs than this in one write, it is quicker to prove that they do nothing than to look at each.
+_MANY_ERASURES = 64
+# Any sequence but EL and an SGR that leaves the background alone.
+_NOT_TEXT_COLOUR = re.compile(rb"\x1b(?!\[K|\[(?:(?:38;5;\d+|38;2;\d+;\d+;\d+|[0239]?\d)(?:;|(?=m)))*+m)")
 
 
 class GhosttyEmulator:
     def __init__(self, cols: int, rows: int, scrollback: int) -> None:
         self.cols, self.rows = cols, rows
         self._scrollback = scrollback
-        self._alternate = False
+        self._alternate = self._resting = False
         self._terminal = NativeTerminal.create(cols, rows)
         self._make_room(cols, rows)
 
     def write(self, data: bytes) -> None:
-        # With a wrap pending, EL erases the last column in ghostty and nothing in xterm.js. `grep --color` does that.
-        terminal = self._terminal
-        first, *others = data.split(_ERASE_RIGHT)
-        terminal.write(first)
-        for text in others:
-            terminal.write(text if terminal.wrap_pending() else _ERASE_RIGHT + text)
+        self._resting = False
+        # Looking for one byte is far quicker than looking for three.
+        if b"K" not in data or not (erasures := data.count(_ERASE_RIGHT)):
+            self._terminal.write(data)
+            return
+        if erasures > _MANY_ERASURES:
+            first_line, line_end, data = data.partition(_LINE_END)
+            self._write_erasing(first_line + line_end)
+            if self._only_appends(data):
+                data = data.replace(_ERASE_RIGHT, b"")
+        self._write_erasing(data)
 
     def switch(self, alternate: bool) -> None:
         self._alternate = alternate
@@ -53,6 +65,10 @@ class GhosttyEmulator:
     def cursor(self) -> Cursor:
         return self._terminal.cursor()
 
+    def row(self, y: int) -> Row:
+        number = self._terminal.history_rows() + y
+        return self._terminal.rows(range(number, number + 1), self.cols)[0]
+
     def picture(self) -> Picture:
         terminal = self._terminal
         try:
@@ -62,18 +78,45 @@ class GhosttyEmulator:
         except GhosttyError:
             log.warning("a screen could not be copied, so its snapshot has the cursor for the saved cursor")
             history, primary, alternate = self._buffers(terminal, restore=b"")
-        return Picture(history, primary, alternate, terminal.cursor(), terminal.tab_stops(), terminal.printing())
+        picture = Picture(history, primary, alternate, terminal.cursor(), terminal.tab_stops(), terminal.printing())
+        self._keep_resting()
+        return picture
 
     def lines(self, history: int) -> list[str]:
         top = self._terminal.history_rows()
         first = top - min(history, top, self._scrollback)
-        return self._terminal.text((0, first), (self.cols - 1, top + self.rows - 1)).split("\n")
+        text = self._terminal.text((0, first), (self.cols - 1, top + self.rows - 1))
+        self._keep_resting()
+        return text.split("\n")
 
     def rest(self) -> None:
+        self._resting = True
         self._terminal.compress()
 
     def close(self) -> None:
         self._terminal.close()
+
+    def _keep_resting(self) -> None:
+        """Reading the scrollback unpacks it."""
+        if self._resting:
+            self._terminal.compress()
+
+    def _write_erasing(self, data: bytes) -> None:
+        """With a wrap pending, EL erases the last column in ghostty and nothing in xterm.js."""
+        terminal = self._terminal
+        first, *others = data.split(_ERASE_RIGHT)
+        terminal.write(first)
+        for text in others:
+            terminal.write(text if terminal.wrap_pending() else _ERASE_RIGHT + text)
+
+    def _only_appends(self, data: bytes) -> bool:
+        """Whether `data` only adds lines at the bottom, where there is nothing to erase, as grep and gcc do."""
+        if b"\b" in data or data.count(b"\r") != data.count(_LINE_END) + data.endswith(b"\r"):
+            return False
+        cursor = self.cursor()
+        if cursor.y != self.rows - 1 or _NOT_TEXT_COLOUR.search(cursor.pen.encode()) or _NOT_TEXT_COLOUR.search(data):
+            return False
+        return not any(cell.text or cell.pen != PLAIN for cell in self.row(cursor.y).cells)
 
     def _make_room(self, cols: int, rows: int) -> None:
         self._terminal.limit_scrollback((self._scrollback + rows) * (cols + 1) * _BYTES_PER_CELL + _SLACK_BYTES)
@@ -107,15 +150,16 @@ class GhosttyEmulator:
         first = max(0, end - self._scrollback)
         if first == end:
             return ""
-        # The formatter is fast, but it leaves out blank rows at the end, so the plain text says where it will stop.
-        text = terminal.text((0, first), (self.cols - 1, end - 1))
-        if not text:
-            return "\r\n" * (end - first)
-        last = first + text.count("\n")
-        (row,) = terminal.rows(range(last, last + 1), self.cols)
-        # Given the gap that a wide character left, the formatter would go on into the next row.
-        ends_in_gap = row.cells[-1].width == 0 and row.cells[-2].width != 2
-        styled = terminal.styled_text((0, first), (self.cols - 1 - ends_in_gap, last)) + PLAIN
-        if row.wraps and last == end - 1:
-            return f"{styled}\r{paint_row(row)}{WRAP}"
-        return styled + "\r\n" * (end - last)
+        # The formatter is fast, but it leaves out blank rows at the end, and a blank row that another wraps into.
+        # So it is given stretches that end before those. The plain text says where they are.
+        lines = terminal.text((0, first), (self.cols - 1, end - 1)).split("\n")
+        before_blanks = [y for y, (line, below) in enumerate(pairwise([*lines, ""]), first) if line and not below]
+        parts = []
+        for last in [y for y in before_blanks[:-1] if terminal.wraps(y)] + before_blanks[-1:]:
+            (row,) = terminal.rows(range(last, last + 1), self.cols)
+            # Given the gap that a wide character left, the formatter would go on into the next row.
+            ends_in_gap = row.cells[-1].width == 0 and row.cells[-2].width != 2
+            parts += [terminal.styled_text((0, first), (self.cols - 1 - ends_in_gap, last)), PLAIN]
+            parts.append(f"\r{paint_row(row)}{WRAP}" if row.wraps and last == end - 1 else "\r\n")
+            first = last + 1
+        return "".join(parts) + "\r\n" * (end - first)

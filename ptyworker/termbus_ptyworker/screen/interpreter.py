@@ -9,7 +9,8 @@ from termbus_contracts.themes import Theme
 from termbus_ptyworker.screen import modes, palette
 from termbus_ptyworker.screen.answers import PRIMARY_ATTRIBUTES, answer_csi, answer_setting
 from termbus_ptyworker.screen.effects import MAX_TEXT, Effects
-from termbus_ptyworker.screen.emulator import Emulator
+from termbus_ptyworker.screen.emulator import PLAIN, Emulator
+from termbus_ptyworker.screen.paint import place_cursor
 from termbus_ptyworker.screen.scanner import Sequence
 
 # xterm.js's own limits.
@@ -22,11 +23,11 @@ MAX_COUNT = 1000
 MAX_REPEAT = 4096
 
 _CSI = re.compile(rb"([<-?]?)([0-9;:]*)([ -/]*)")
-_DRAWING_CSI = frozenset({*(bytes([final]) for final in b"@ABCDEFGHIJKLMPSTXZ`adefg"), b"?J", b"?K", b'"q'})
+_DRAWING_CSI = frozenset({*(bytes([final]) for final in b"@ABCDEFGHIJKLMPTXZ`adefg"), b"?J", b"?K", b'"q'})
 _DRAWING_ESC = re.compile(rb"[78DEHMno]|#8|[()*+][0AB]")
 _DRAWING_MODES = (modes.ORIGIN, modes.AUTOWRAP, modes.REVERSE_WRAP)
 _SAVE, _RESTORE = b"\x1b7", b"\x1b8"
-_SOFT_RESET = b"\x1b[?6l\x1b[?7h\x1b[?45l\x1b[4l\x1b[r\x1b[0m\x1b(B\x1b)B\x0f" + _SAVE
+_SOFT_RESET = "\x1b[?6l\x1b[?7h\x1b[?45l\x1b[4l\x1b[r\x1b(B\x1b)B\x0f\x1b7"
 _PUSH_TITLE, _POP_TITLE = 22, 23
 _LAST_CURSOR_SHAPE = 6
 
@@ -49,6 +50,16 @@ class Interpreter:
         if kind == "esc":
             return self._esc(body + end)
         return answer_setting(body[2:], self._emulator, self.modes) if body.startswith(b"$q") else ""
+
+    def resize(self, cols: int, rows: int) -> None:
+        # xterm.js wraps long lines anew whatever the mode. Without autowrap, ghostty would cut them.
+        self._emulator.write(b"\x1b[?7h")
+        self._emulator.resize(cols, rows)
+        self._emulator.write(b"" if modes.AUTOWRAP in self.modes.dec else b"\x1b[?7l")
+        if self.modes.margins:
+            self.modes.margins = None
+            self._write_in_place(modes.set_margins(None))
+        self.modes.hidden_margins = None
 
     def _esc(self, command: bytes) -> str:
         if command == b"c":
@@ -92,6 +103,12 @@ class Interpreter:
                 self._set_margins(first or 1, min(second or MAX_COUNT, self._emulator.rows))
             case b"s" | b"u":
                 self._emulator.write(_SAVE if command == b"s" else _RESTORE)
+            case b"K" if first == 0:
+                self._emulator.write(b"\x1b[K")
+            case b"J" if first == 0:
+                self._erase_below()
+            case b"S":
+                self._scroll_up(min(first, MAX_COUNT) or 1)
             case b"b":
                 count = first if first <= MAX_REPEAT else MAX_REPEAT - (MAX_REPEAT - first) % self._emulator.cols
                 self._emulator.write(b"\x1b[%db" % count)
@@ -118,10 +135,36 @@ class Interpreter:
         if with_cursor and enabled:
             self._emulator.write(_SAVE)
         if mode in modes.ALTERNATE and enabled != self.modes.alternate:
-            self.modes.alternate = enabled
-            self._emulator.switch(enabled)
+            self._switch(enabled)
         if with_cursor and not enabled:
             self._emulator.write(_RESTORE)
+
+    def _switch(self, alternate: bool) -> None:
+        margins = self.modes.margins
+        self.modes.switch(alternate)
+        self._emulator.switch(alternate)
+        if self.modes.margins != margins:
+            self._write_in_place(modes.set_margins(self.modes.margins))
+
+    def _erase_below(self) -> None:
+        cursor = self._emulator.cursor()
+        if not cursor.wrap_pending:
+            self._emulator.write(b"\x1b[J")
+        elif cursor.y + 1 < self._emulator.rows:
+            # xterm.js counts this cursor as past the last column, which therefore stays.
+            self._write_in_place("\x1b[E\x1b[J")
+
+    def _scroll_up(self, count: int) -> None:
+        # Done by deleting rows at the top, because xterm.js does not keep these rows in its scrollback.
+        top = self.modes.margins[0] if self.modes.margins else 1
+        self._write_in_place(f"\x1b[{top - self.modes.origin_row}H\x1b[{count}M")
+
+    def _write_in_place(self, sequences: str) -> None:
+        """Writes what moves the cursor, and puts the cursor back."""
+        cursor = self._emulator.cursor()
+        self._emulator.write(sequences.encode())
+        cells = self._emulator.row(cursor.y).cells if cursor.wrap_pending else []
+        self._emulator.write(place_cursor(cursor, cells, self.modes.origin_row).encode())
 
     def _set_margins(self, top: int, bottom: int) -> None:
         if top < bottom:
@@ -135,9 +178,9 @@ class Interpreter:
             effects.title = self.title = self.stacked_titles.pop()
 
     def _soft_reset(self) -> None:
-        cursor = self._emulator.cursor()
         self.modes.soft_reset()
-        self._emulator.write(_SOFT_RESET + b"\x1b[%d;%dH" % (cursor.y + 1, cursor.x + 1))
+        self._emulator.write(PLAIN.encode())
+        self._write_in_place(_SOFT_RESET)
 
     def _full_reset(self) -> None:
         if self.modes.alternate:

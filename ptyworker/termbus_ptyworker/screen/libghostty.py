@@ -87,7 +87,7 @@ class NativeTerminal:
         return Cursor(x, y, _pen(style), self.wrap_pending())
 
     def rows(self, numbers: range, cols: int) -> list[Row]:
-        raw_cell, raw_row = ffi.new("GhosttyCell*"), ffi.new("GhosttyRow*")
+        raw_cell = ffi.new("GhosttyCell*")
         # A cell's bits hold a style's number, which means something only within its page.
         pages: dict[Any, dict[int, Cell]] = {}
         rows = []
@@ -104,10 +104,14 @@ class NativeTerminal:
                     if len(cell.text) <= 1 and not cell.link:
                         known[raw_cell[0]] = cell
                 cells.append(cell)
-            lib.ghostty_grid_ref_row(ref, raw_row)
-            lib.ghostty_row_get(raw_row[0], lib.GHOSTTY_ROW_DATA_WRAP, self._flag)
-            rows.append(Row(cells, self._flag[0]))
+            rows.append(Row(cells, self.wraps(y)))
         return rows
+
+    def wraps(self, y: int) -> bool:
+        raw_row = ffi.new("GhosttyRow*")
+        lib.ghostty_grid_ref_row(self._terminal.ref(0, y, "screen"), raw_row)
+        lib.ghostty_row_get(raw_row[0], lib.GHOSTTY_ROW_DATA_WRAP, self._flag)
+        return bool(self._flag[0])
 
     def text(self, first: Point, last: Point) -> str:
         """A line for each row. Blank rows at the end are left out."""

@@ -29,14 +29,22 @@ _UNKNOWN, _SET, _RESET, _ALWAYS_SET, _ALWAYS_RESET = range(5)
 _FIXED_DEC = {8: _ALWAYS_SET, 67: _ALWAYS_RESET, 1005: _ALWAYS_RESET, 1015: _ALWAYS_RESET, SAVE_CURSOR: _SET}
 _FIXED_ANSI = {2: _ALWAYS_RESET, 12: _ALWAYS_SET}
 
+# The first and last row that scroll, from 1. None is the whole screen.
+Margins = tuple[int, int] | None
+
+
+def set_margins(margins: Margins) -> str:
+    return "\x1b[{};{}r".format(*margins) if margins else "\x1b[r"
+
 
 class Modes:
     def __init__(self) -> None:
         self.dec = set(_DEFAULTS)
         self.ansi: set[int] = set()
         self.alternate = False
-        # The first and last row that scroll, from 1. None is the whole screen.
-        self.margins: tuple[int, int] | None = None
+        self.margins: Margins = None
+        # Each buffer has its own. These are the primary one's, while the alternate one is shown.
+        self.hidden_margins: Margins = None
         # As DECSCUSR numbers it. 0 leaves the shape to the viewer.
         self.cursor_shape = 0
 
@@ -55,6 +63,10 @@ class Modes:
         else:
             self.ansi.discard(mode)
 
+    def switch(self, alternate: bool) -> None:
+        self.alternate = alternate
+        self.margins, self.hidden_margins = (None, self.margins) if alternate else (self.hidden_margins, None)
+
     def soft_reset(self) -> None:
         self.dec = (self.dec - _SOFTLY_RESET) | _DEFAULTS
         self.ansi.discard(INSERT)
@@ -66,7 +78,7 @@ class Modes:
         self.dec = {AUTOWRAP} | (self.dec & {CURSOR_VISIBLE, CURSOR_BLINK})
         self.ansi.discard(INSERT)
         self.alternate = False
-        self.margins = None
+        self.margins = self.hidden_margins = None
         self.cursor_shape = 0
 
     def report_dec(self, mode: int) -> int:
@@ -93,9 +105,7 @@ class Modes:
             parts.append("\x1b=")  # More terminals know this than mode 66.
         if self.cursor_shape:
             parts.append(f"\x1b[{self.cursor_shape} q")
-        if self.margins:
-            parts.append("\x1b[{};{}r".format(*self.margins))
-        return "".join(parts)
+        return "".join(parts) + set_margins(self.margins)
 
     def replay_ansi(self) -> str:
         return "".join(f"\x1b[{mode}h" for mode in sorted(self.ansi))

@@ -17,7 +17,13 @@ _CONTROLS = bytes([*range(0x18), 0x19, *range(0x1C, 0x20), 0x7F])
 _NOT_CONTROLS = bytes(byte for byte in range(0x100) if byte not in _CONTROLS)
 
 # Sequences that only draw, with parameters too small to be slow, are passed over inside the regex engine.
-_NOTABLE = re.compile(rb"\x1b(?!\[(?:[0-9;:]*+m|\d{0,3}+(?:;\d{0,3}+)?[@A-MPSTXZ`adef]|\d{0,2}b)|[()][B0]|[78DEM\\])")
+_NOTABLE = re.compile(
+    rb"""\x1b (?!
+        \[ (?: [0-9;:]*+m | [12]?K | [123]J | \d{0,3}+ (?: [@A-ILMPTXZ`adef] | ;\d{0,3}+[Hf] ) | \d{0,2}b )
+      | [()][B0] | [78DEM\\]
+    )""",
+    re.VERBOSE,
+)
 _SEQUENCE = re.compile(
     rb"""\x1b (?P<controls> [%(controls)s]*+ ) (?:
         (?P<csi> \[ [%(controls)s\x20-?]*+ ) (?P<csi_end> [@-~\x18\x1a] | [\xc2-\xf4][\x80-\xbf]++ )?

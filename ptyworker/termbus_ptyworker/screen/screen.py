@@ -54,8 +54,7 @@ class Screen:
     def resize(self, cols: int, rows: int) -> None:
         cols = max(cols, MIN_COLS)
         if (cols, rows) != (self._emulator.cols, self._emulator.rows):
-            self._emulator.resize(cols, rows)
-            self._interpreter.modes.margins = None
+            self._interpreter.resize(cols, rows)
 
     def set_theme(self, theme: Theme) -> None:
         self._interpreter.palette.theme = theme
