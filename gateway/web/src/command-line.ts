@@ -1,0 +1,31 @@
+/** What a typed command means: a list of arguments, or a line that only a shell can run. */
+
+import { split } from "shlex";
+
+export type Command = { argv: string[] } | { shell: string };
+
+const QUOTED = /\\.|'[^']*'|"(?:\\.|[^"\\])*"/gs;
+const SHELL_SYNTAX = /[|&;<>()$`*?[\n]|(?:^|\s)[~#]|^\w+=/;
+
+function needsShell(line: string): boolean {
+  // Double quotes still expand variables and commands.
+  const expands = (part: string) => part.startsWith('"') && /[$`]/.test(part.replace(/\\./gs, ""));
+  return SHELL_SYNTAX.test(line.replace(QUOTED, (part) => (expands(part) ? "$" : "-")));
+}
+
+export function parseCommand(text: string): Command | { problem: string } {
+  const line = text.trim();
+  if (!line) return { problem: "Type a command." };
+  if (needsShell(line)) return { shell: line };
+  try {
+    return { argv: split(line) };
+  } catch {
+    return { problem: "A quote or a backslash is left open." };
+  }
+}
+
+export function commandFrom(text: string): Command {
+  const command = parseCommand(text);
+  if ("problem" in command) throw new Error(command.problem);
+  return command;
+}

@@ -1,0 +1,177 @@
+/** Every command by name. The palette, the menus and the shortcuts all read these lists. */
+
+import { closeTab, newTerminal, removeRun, rerun, stopRun } from "./actions";
+import type { Run } from "./contracts";
+import { askTerminal } from "./dialogs/NewTerminal";
+import { openPalette } from "./dialogs/Palette";
+import { askName } from "./dialogs/Rename";
+import { openSettings } from "./dialogs/Settings";
+import { askProcess, askWorkspace, removeWorkspace } from "./dialogs/Workspaces";
+import {
+  activeContent,
+  dock,
+  focusTab,
+  openRun,
+  openTab,
+  roomIn,
+  sendTabAcross,
+  shiftTab,
+  stepPane,
+  stepTab,
+} from "./dock/tabs";
+import { download } from "./link/http";
+import { reconnect } from "./link/socket";
+import { controlProcess, processRun } from "./state/process";
+import { isLive, runOf } from "./state/runs";
+import * as settings from "./state/settings";
+import { runTask, taskList } from "./state/tasks";
+import { report } from "./state/toasts";
+import { chosenWorkspace, profiles, workspace, workspaces } from "./state/workspaces";
+import { copy, pasteFromClipboard } from "./terminal/clipboard";
+import type { Screen } from "./terminal/screen";
+import { screens } from "./terminal/screens";
+
+export interface Command {
+  label: string;
+  run: () => unknown;
+  /** With Ctrl+Shift, for which a terminal has no code to send. */
+  key?: string;
+  hint?: string;
+  checked?: boolean;
+}
+
+export function perform(command: Command): void {
+  new Promise((resolve) => resolve(command.run())).catch(report);
+}
+
+const offered = (...commands: (Command | false | null | undefined)[]) => commands.filter((command) => !!command);
+
+export function screenCommands({ terminal, searching, paused }: Screen): Command[] {
+  return offered(
+    terminal.hasSelection() && { label: "Copy", run: () => copy(terminal.getSelection()) },
+    { label: "Paste", run: () => pasteFromClipboard(terminal) },
+    { label: "Select all", run: () => terminal.selectAll() },
+    { label: "Find", key: "F", run: () => searching.value++ },
+    { label: paused.value ? "Resume output" : "Pause output", run: () => (paused.value = !paused.value) },
+  );
+}
+
+export function runCommands(run: Run): Command[] {
+  const terminal = run.kind === "terminal";
+  return offered(
+    { label: "Rename…", run: () => askName(run) },
+    isLive(run) && !terminal && { label: "Stop task", run: () => stopRun(run) },
+    !isLive(run) && { label: terminal ? "Restart" : "Run again", run: () => rerun(run) },
+    { label: "Download log", run: () => download(`runs/${run.id}/log`) },
+    { label: "Replay recording", run: () => openTab({ kind: "replay", run: run.id }) },
+    !isLive(run) && { label: "Delete run…", run: () => removeRun(run) },
+  );
+}
+
+function activeRun(): Run | null | undefined {
+  const content = activeContent.value;
+  if (content?.kind === "process") return processRun();
+  return content?.kind === "run" ? runOf(content.run).value : null;
+}
+
+export const activeScreen = () => screens.get(activeRun()?.id ?? "");
+
+export function tabCommands(): Command[] {
+  const panel = dock.activePanel;
+  if (!panel) return [];
+  const run = activeContent.value?.kind === "run" && activeRun();
+  const screen = activeScreen();
+  const hasNeighbours = panel.group.panels.length > 1;
+  return offered(
+    ...(screen ? screenCommands(screen) : []),
+    ...(run ? runCommands(run) : []),
+    { label: "Split right", key: "\\", run: () => newTerminal({}, "right") },
+    { label: "Split down", run: () => newTerminal({}, "below") },
+    hasNeighbours && { label: "Move tab left", run: () => shiftTab(-1) },
+    hasNeighbours && { label: "Move tab right", run: () => shiftTab(1) },
+    dock.panels.length > 1 && { label: "Move tab to the next pane", run: sendTabAcross },
+    { label: "Close tab", key: "X", run: () => closeTab(panel) },
+  );
+}
+
+export function launchCommands(): Command[] {
+  return [
+    ...profiles.value.map(({ name, label }) => ({ label: `New ${label}`, run: () => newTerminal({ profile: name }) })),
+    { label: "New terminal in a folder…", run: askTerminal },
+  ];
+}
+
+export function workspaceCommands(): Command[] {
+  const current = workspace.value;
+  return offered(
+    ...(workspaces.value ?? []).map(({ id, root }) => ({
+      label: id,
+      hint: root,
+      checked: id === current?.id,
+      run: () => (chosenWorkspace.value = id),
+    })),
+    { label: "Add workspace…", run: askWorkspace },
+    current && { label: "Set the workspace's process…", run: () => askProcess(current) },
+    current && { label: "Remove this workspace…", run: () => removeWorkspace(current) },
+  );
+}
+
+function processCommands(): Command[] {
+  const verbs = workspace.value?.process ? (["start", "stop", "restart"] as const) : [];
+  return [
+    { label: "Process: show its terminal", run: () => openTab({ kind: "process" }) },
+    ...verbs.map((verb) => ({ label: `Process: ${verb}`, run: () => controlProcess(verb) })),
+  ];
+}
+
+function showSide(view = settings.sideView.value): void {
+  settings.sideView.value = view;
+  settings.sideOpen.value = true;
+  requestAnimationFrame(() => document.querySelector<HTMLElement>(".side [aria-pressed=true]")?.focus());
+}
+
+function viewCommands(): Command[] {
+  const { fontSize, screenReader, setFontSize, sideOpen, theme, themeChoice } = settings;
+  const otherTheme = theme.value === "dark" ? "light" : "dark";
+  const inSide = document.activeElement?.closest(".side");
+  return [
+    { label: "Next tab", key: "]", run: () => stepTab(1) },
+    { label: "Previous tab", key: "[", run: () => stepTab(-1) },
+    { label: "Next pane", key: "O", run: stepPane },
+    { label: "Show or hide the side bar", key: "B", run: () => (sideOpen.value = !sideOpen.value) },
+    { label: "Go to the side bar, or back", key: "E", run: () => (inSide ? focusTab() : showSide()) },
+    { label: "Show tasks", run: () => showSide("tasks") },
+    { label: "Show runs", run: () => showSide("runs") },
+    { label: "Show activity", run: () => showSide("activity") },
+    { label: `Use the ${otherTheme} theme`, run: () => (themeChoice.value = otherTheme) },
+    { label: "Larger font", run: () => setFontSize(fontSize.value + 1) },
+    { label: "Smaller font", run: () => setFontSize(fontSize.value - 1) },
+    {
+      label: `Turn screen-reader mode ${screenReader.value ? "off" : "on"}`,
+      run: () => (screenReader.value = !screenReader.value),
+    },
+    { label: "Settings…", run: openSettings },
+    { label: "Reconnect", run: reconnect },
+  ];
+}
+
+export const PALETTE: Command = { label: "All commands", key: "P", run: () => openPalette(allCommands()) };
+export const NEW_TERMINAL: Command = { label: "New terminal", key: "`", run: () => newTerminal() };
+
+export function allCommands(): Command[] {
+  const switching = (command: Command) => (command.hint ? `Switch to workspace ${command.label}` : command.label);
+  return [
+    NEW_TERMINAL,
+    ...launchCommands(),
+    ...(taskList.value?.tasks ?? []).map(({ name, command }) => ({
+      label: `Run task ${name}`,
+      hint: command,
+      run: async () => openRun((await runTask(name, roomIn())).id),
+    })),
+    ...tabCommands(),
+    ...dock.panels.map((panel) => ({ label: `Go to ${panel.title}`, run: () => focusTab(panel) })),
+    ...workspaceCommands().map((command) => ({ ...command, label: switching(command) })),
+    ...processCommands(),
+    ...viewCommands(),
+  ];
+}

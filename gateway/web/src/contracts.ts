@@ -1,0 +1,760 @@
+// Written by scripts/generate-contracts from contracts/. Do not edit.
+
+export type Base64 = string;
+
+export interface RunSpec {
+  argv?: string[];
+  shell?: string | null;
+  profile?: string | null;
+  kind?: "task" | "terminal";
+  pty?: boolean | null;
+  id?: string | null;
+  name?: string | null;
+  workspace?: string | null;
+  cwd?: string | null;
+  env?: Record<string, string | null>;
+  clear_env?: boolean;
+  path?: string[];
+  pass_env?: string[];
+  cols?: number;
+  rows?: number;
+  theme?: "dark" | "light";
+  stdin?: "none" | "pipe";
+  backpressure?: boolean;
+  group?: string | null;
+  if_busy?: "queue" | "refuse";
+  after?: string[];
+  timeout?: number | null;
+  stop_signals?: ("SIGABRT" | "SIGALRM" | "SIGCONT" | "SIGHUP" | "SIGINT" | "SIGKILL" | "SIGPIPE" | "SIGQUIT" | "SIGSTOP" | "SIGTERM" | "SIGTSTP" | "SIGUSR1" | "SIGUSR2" | "SIGWINCH")[];
+  grace?: number;
+  on_stop?: string[] | string | null;
+  fail_on?: string[];
+  recording?: boolean;
+  records_from_output?: boolean;
+  detached?: boolean;
+  elevate?: boolean;
+  worker?: string | null;
+}
+
+export interface Get {
+  id: string;
+}
+
+export interface Wait {
+  id: string;
+  timeout?: number | null;
+}
+
+export interface Stop {
+  id: string;
+  first_signal?: "SIGABRT" | "SIGALRM" | "SIGCONT" | "SIGHUP" | "SIGINT" | "SIGKILL" | "SIGPIPE" | "SIGQUIT" | "SIGSTOP" | "SIGTERM" | "SIGTSTP" | "SIGUSR1" | "SIGUSR2" | "SIGWINCH" | null;
+}
+
+export interface Rerun {
+  id: string;
+  env?: Record<string, string | null>;
+  cols?: number | null;
+  rows?: number | null;
+}
+
+export interface Remove {
+  id: string;
+  force?: boolean;
+}
+
+export interface Rename {
+  id: string;
+  name: string;
+}
+
+export interface ListRuns {
+  status?: ("failed" | "lost" | "queued" | "running" | "skipped" | "stopped" | "succeeded")[];
+  kind?: "task" | "terminal" | null;
+  workspace?: string | null;
+  group?: string | null;
+  id_prefix?: string | null;
+  search?: string | null;
+  limit?: number;
+  cursor?: string | null;
+}
+
+export interface ListActivity {
+  after?: number | null;
+  before?: number | null;
+  limit?: number;
+}
+
+export type GetStatus = Record<string, never>;
+
+export type Shutdown = Record<string, never>;
+
+export interface Read {
+  id: string;
+  offset?: number;
+  limit?: number;
+}
+
+export interface GetSnapshot {
+  id: string;
+}
+
+export interface GetScreen {
+  id: string;
+  history?: number;
+}
+
+export interface Expect {
+  id: string;
+  text?: string | null;
+  idle?: number | null;
+  since?: number | null;
+  timeout?: number;
+}
+
+export interface ListRecords {
+  id: string;
+  since?: number;
+  limit?: number;
+}
+
+export interface GetRecording {
+  id: string;
+  cursor?: string | null;
+}
+
+export interface Input {
+  id: string;
+  data?: Base64;
+  keys?: string[];
+  writer?: string | null;
+  seq?: number | null;
+  viewer?: string | null;
+  timeout?: number;
+}
+
+export interface CloseStdin {
+  id: string;
+}
+
+export interface SendSignal {
+  id: string;
+  signal: "SIGABRT" | "SIGALRM" | "SIGCONT" | "SIGHUP" | "SIGINT" | "SIGKILL" | "SIGPIPE" | "SIGQUIT" | "SIGSTOP" | "SIGTERM" | "SIGTSTP" | "SIGUSR1" | "SIGUSR2" | "SIGWINCH";
+}
+
+export interface Resize {
+  id: string;
+  cols: number;
+  rows: number;
+  viewer?: string | null;
+  theme?: "dark" | "light" | null;
+}
+
+export interface Hold {
+  id: string;
+  viewer: string;
+  ack?: number;
+  lease?: number;
+}
+
+export interface Release {
+  id: string;
+  viewer: string;
+}
+
+export interface GetUsage {
+  ids: string[];
+}
+
+export interface Kill {
+  name: string;
+  everywhere?: boolean;
+  list_only?: boolean;
+}
+
+export type ListProfiles = Record<string, never>;
+
+export interface ListTasks {
+  workspace?: string | null;
+  cwd?: string | null;
+}
+
+export interface TaskDefinition {
+  argv?: string[];
+  shell?: string | null;
+  profile?: string | null;
+  kind?: "task" | "terminal";
+  pty?: boolean | null;
+  id?: string | null;
+  name?: string | null;
+  workspace?: string | null;
+  cwd?: string | null;
+  env?: Record<string, string | null>;
+  clear_env?: boolean;
+  path?: string[];
+  pass_env?: string[];
+  cols?: number;
+  rows?: number;
+  theme?: "dark" | "light";
+  stdin?: "none" | "pipe";
+  backpressure?: boolean;
+  group?: string | null;
+  if_busy?: "queue" | "refuse";
+  after?: string[];
+  timeout?: number | null;
+  stop_signals?: ("SIGABRT" | "SIGALRM" | "SIGCONT" | "SIGHUP" | "SIGINT" | "SIGKILL" | "SIGPIPE" | "SIGQUIT" | "SIGSTOP" | "SIGTERM" | "SIGTSTP" | "SIGUSR1" | "SIGUSR2" | "SIGWINCH")[];
+  grace?: number;
+  on_stop?: string[] | string | null;
+  fail_on?: string[];
+  recording?: boolean;
+  records_from_output?: boolean;
+  detached?: boolean;
+  elevate?: boolean;
+  worker?: string | null;
+  needs?: string[];
+  env_file?: string[] | string | null;
+  dry_run?: string[] | string | null;
+}
+
+export interface SaveTask {
+  workspace?: string | null;
+  cwd?: string | null;
+  name: string;
+  task: TaskDefinition;
+  replace?: boolean;
+}
+
+export interface RunTask {
+  workspace?: string | null;
+  cwd?: string | null;
+  name: string;
+  env?: Record<string, string | null>;
+  clear_env?: boolean;
+  cols?: number;
+  rows?: number;
+}
+
+export interface DryRun {
+  workspace?: string | null;
+  cwd?: string | null;
+  name?: string | null;
+  spec?: RunSpec | null;
+  env?: Record<string, string | null>;
+  clear_env?: boolean;
+}
+
+export interface AddWorkspace {
+  root: string;
+  id?: string | null;
+  process?: RunSpec | null;
+  default?: boolean;
+}
+
+export type ListWorkspaces = Record<string, never>;
+
+export interface GetWorkspace {
+  id: string;
+}
+
+export interface UpdateWorkspace {
+  id: string;
+  process?: RunSpec | null;
+  default?: boolean;
+}
+
+export interface RemoveWorkspace {
+  id: string;
+}
+
+export interface GetProcess {
+  id: string;
+}
+
+export interface StartProcess {
+  id: string;
+}
+
+export interface StopProcess {
+  id: string;
+}
+
+export interface RestartProcess {
+  id: string;
+}
+
+export interface Attention {
+  cause: string;
+  text: string;
+  count: number;
+  at: number;
+}
+
+export interface Run {
+  id: string;
+  name: string;
+  kind: string;
+  pty: boolean;
+  argv: string[];
+  cwd: string | null;
+  workspace: string | null;
+  group: string | null;
+  status: string;
+  exit_code: number | null;
+  signal: string | null;
+  reason: string | null;
+  message: string | null;
+  pid: number | null;
+  worker: string | null;
+  cols: number | null;
+  rows: number | null;
+  title: string | null;
+  end_offset: number;
+  incomplete: boolean;
+  created_at: number;
+  started_at: number | null;
+  ended_at: number | null;
+  profile: string | null;
+  task: string | null;
+  after: string[];
+  detached: boolean;
+  takes_input: boolean;
+  current_dir: string | null;
+  withheld: string[];
+  warnings: string[];
+  attention: Attention | null;
+  record_count: number;
+  progress: Record<string, unknown> | null;
+  result: Record<string, unknown> | null;
+  revision: number;
+  removed: boolean;
+}
+
+export interface RunPage {
+  runs: Run[];
+  cursor: string | null;
+}
+
+export interface Activity {
+  seq: number;
+  type: string;
+  at: number;
+  id: string | null;
+  name: string | null;
+  kind: string | null;
+  workspace: string | null;
+  status: string | null;
+  exit_code: number | null;
+  signal: string | null;
+  reason: string | null;
+  message: string | null;
+}
+
+export interface ActivityPage {
+  entries: Activity[];
+  more: boolean;
+}
+
+export interface WorkerStatus {
+  name: string;
+  kind: string;
+  reachable: boolean;
+  runs: number;
+}
+
+export interface BusStatus {
+  version: string;
+  running: number;
+  queued: number;
+  workers: WorkerStatus[];
+  problems: string[];
+}
+
+export type Done = Record<string, never>;
+
+export interface Chunk {
+  offset: number;
+  stream: string;
+  data: Base64;
+}
+
+export interface Output {
+  offset: number;
+  next: number;
+  end: number;
+  truncated: boolean;
+  chunks: Chunk[];
+}
+
+export interface Snapshot {
+  offset: number;
+  cols: number;
+  rows: number;
+  data: Base64;
+}
+
+export interface Cursor {
+  x: number;
+  y: number;
+}
+
+export interface ScreenText {
+  text: string;
+  cursor: Cursor;
+  cols: number;
+  rows: number;
+  offset: number;
+  alternate: boolean;
+}
+
+export interface Seen {
+  offset: number;
+}
+
+export interface RecordPage {
+  records: Record<string, unknown>[];
+  next: number;
+  end: number;
+}
+
+export interface RecordingPart {
+  data: Base64;
+  cursor: string | null;
+}
+
+export interface Typed {
+  offset: number;
+}
+
+export interface RunUsage {
+  id: string;
+  cpu_percent: number;
+  memory: number;
+  programs: string[];
+}
+
+export interface UsageList {
+  usage: RunUsage[];
+}
+
+export interface NamedProcess {
+  pid: number;
+  name: string;
+  run: string | null;
+  error: string | null;
+}
+
+export interface ProcessList {
+  processes: NamedProcess[];
+}
+
+export interface ProfileInfo {
+  name: string;
+  label: string;
+  argv: string[];
+  default: boolean;
+}
+
+export interface ProfileList {
+  profiles: ProfileInfo[];
+}
+
+export interface TaskInfo {
+  name: string;
+  source: string;
+  command: string;
+  needs: string[];
+  has_dry_run: boolean;
+  problem: string | null;
+}
+
+export interface TaskList {
+  tasks: TaskInfo[];
+  problems: string[];
+}
+
+export interface Plan {
+  name: string;
+  argv: string[];
+  cwd: string;
+  pty: boolean;
+  program: string | null;
+  withheld: string[];
+}
+
+export interface DryRunResult {
+  plans: Plan[];
+  executed: boolean;
+  exit_code: number | null;
+  stdout: Base64;
+  stderr: Base64;
+  records: Record<string, unknown>[];
+  warnings: string[];
+}
+
+export interface Workspace {
+  id: string;
+  root: string;
+  process: Record<string, unknown> | null;
+  default: boolean;
+}
+
+export interface WorkspaceList {
+  workspaces: Workspace[];
+}
+
+export interface ProcessStatus {
+  running: boolean;
+  run: Run | null;
+}
+
+export interface Watch {
+  type: "watch";
+  topic: string;
+  view: number;
+  offset?: number | null;
+}
+
+export interface Unwatch {
+  type: "unwatch";
+  topic: string;
+}
+
+export interface Ack {
+  type: "ack";
+  topic: string;
+  view: number;
+  count: number;
+}
+
+export interface Keys {
+  type: "input";
+  topic: string;
+  data: Uint8Array;
+}
+
+export interface Fit {
+  type: "resize";
+  topic: string;
+  cols: number;
+  rows: number;
+  theme?: "dark" | "light";
+}
+
+export interface Ping {
+  type: "ping";
+}
+
+export interface Resync {
+  type: "resync";
+}
+
+export interface RunChanged {
+  type: "runs";
+  run: Run;
+}
+
+export interface ActivityAdded {
+  type: "activity";
+  entry: Activity;
+}
+
+export interface Reset {
+  type: "reset";
+  topic: string;
+  view: number;
+  offset: number;
+  cols: number;
+  rows: number;
+  data: Uint8Array;
+}
+
+export interface Data {
+  type: "data";
+  topic: string;
+  view: number;
+  offset: number;
+  stream: string;
+  data: Uint8Array;
+}
+
+export interface Size {
+  type: "size";
+  topic: string;
+  view: number;
+  cols: number;
+  rows: number;
+}
+
+export interface Skipped {
+  type: "skipped";
+  topic: string;
+  view: number;
+  offset: number;
+  count: number;
+}
+
+export interface Ended {
+  type: "ended";
+  topic: string;
+  view: number;
+  run: Run;
+}
+
+export interface Refused {
+  type: "error";
+  about: string | null;
+  topic: string | null;
+  code: string;
+  message: string;
+}
+
+export interface Pong {
+  type: "pong";
+}
+
+export interface Theme {
+  foreground: string;
+  background: string;
+  cursor: string;
+  ansi: string[];
+}
+
+export interface Arguments {
+  run: RunSpec;
+  get: Get;
+  wait: Wait;
+  stop: Stop;
+  rerun: Rerun;
+  remove: Remove;
+  rename: Rename;
+  list: ListRuns;
+  activity: ListActivity;
+  status: GetStatus;
+  shutdown: Shutdown;
+  read: Read;
+  snapshot: GetSnapshot;
+  screen: GetScreen;
+  expect: Expect;
+  records: ListRecords;
+  recording: GetRecording;
+  input: Input;
+  close_stdin: CloseStdin;
+  signal: SendSignal;
+  resize: Resize;
+  hold: Hold;
+  release: Release;
+  usage: GetUsage;
+  kill: Kill;
+  profiles: ListProfiles;
+  tasks: ListTasks;
+  save_task: SaveTask;
+  run_task: RunTask;
+  dry_run: DryRun;
+  workspace_add: AddWorkspace;
+  workspace_list: ListWorkspaces;
+  workspace_get: GetWorkspace;
+  workspace_update: UpdateWorkspace;
+  workspace_remove: RemoveWorkspace;
+  process_status: GetProcess;
+  process_start: StartProcess;
+  process_stop: StopProcess;
+  process_restart: RestartProcess;
+}
+
+export interface Results {
+  run: Run;
+  get: Run;
+  wait: Run;
+  stop: Run;
+  rerun: Run;
+  remove: Run;
+  rename: Run;
+  list: RunPage;
+  activity: ActivityPage;
+  status: BusStatus;
+  shutdown: Done;
+  read: Output;
+  snapshot: Snapshot;
+  screen: ScreenText;
+  expect: Seen;
+  records: RecordPage;
+  recording: RecordingPart;
+  input: Typed;
+  close_stdin: Done;
+  signal: Done;
+  resize: Done;
+  hold: Done;
+  release: Done;
+  usage: UsageList;
+  kill: ProcessList;
+  profiles: ProfileList;
+  tasks: TaskList;
+  save_task: TaskInfo;
+  run_task: Run;
+  dry_run: DryRunResult;
+  workspace_add: Workspace;
+  workspace_list: WorkspaceList;
+  workspace_get: Workspace;
+  workspace_update: Workspace;
+  workspace_remove: Workspace;
+  process_status: ProcessStatus;
+  process_start: Run;
+  process_stop: Done;
+  process_restart: Run;
+}
+
+export type PageMessage = Watch | Unwatch | Ack | Keys | Fit | Ping;
+
+export type GatewayMessage = Resync | RunChanged | ActivityAdded | Reset | Data | Size | Skipped | Ended | Refused | Pong;
+
+export type ThemeName = "dark" | "light";
+
+export const LIVE: readonly string[] = ["queued", "running"];
+
+export const THEMES: Record<ThemeName, Theme> = {
+  "dark": {
+    "foreground": "#d7dae0",
+    "background": "#14161a",
+    "cursor": "#d7dae0",
+    "ansi": [
+      "#2b2f37",
+      "#ef7a80",
+      "#8fc97a",
+      "#e3c078",
+      "#6fb1f2",
+      "#c996e6",
+      "#5fc3cc",
+      "#c3c8d1",
+      "#7d8594",
+      "#ff9a9e",
+      "#aadf96",
+      "#f3d698",
+      "#96c8ff",
+      "#ddb3f5",
+      "#86dbe2",
+      "#f4f6fa"
+    ]
+  },
+  "light": {
+    "foreground": "#24282f",
+    "background": "#fcfcfd",
+    "cursor": "#24282f",
+    "ansi": [
+      "#24282f",
+      "#bd2c36",
+      "#27722b",
+      "#835c00",
+      "#1a5fc0",
+      "#8439b5",
+      "#0d6f7b",
+      "#69707c",
+      "#565d69",
+      "#d23640",
+      "#2d8032",
+      "#936800",
+      "#246ed6",
+      "#9646c9",
+      "#107d8a",
+      "#868d99"
+    ]
+  }
+};

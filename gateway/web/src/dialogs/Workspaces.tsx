@@ -1,0 +1,54 @@
+/** Adding and removing a workspace, and setting its process. */
+
+import { signal } from "@preact/signals";
+import { commandFrom } from "../command-line";
+import type { RunSpec, Workspace } from "../contracts";
+import { post, request } from "../link/http";
+import { chosenWorkspace, loadWorkspaces } from "../state/workspaces";
+import { CommandField, TextField } from "../widgets/fields";
+import { commandOf } from "../wording";
+import { confirm } from "./Confirm";
+import { DialogForm, showDialog } from "./Dialog";
+
+export function askWorkspace(): void {
+  const root = signal("");
+  const name = signal("");
+  const submit = async () => {
+    const added = await post<Workspace>("workspaces", { root: root.value.trim(), id: name.value.trim() || null });
+    await loadWorkspaces();
+    chosenWorkspace.value = added.id;
+  };
+  void showDialog("Add workspace", (close) => (
+    <DialogForm title="Add workspace" close={close} action="Add" submit={submit}>
+      <TextField label="Folder" value={root} placeholder="/home/you/project" required />
+      <TextField label="Name" value={name} placeholder="The folder's name" />
+    </DialogForm>
+  ));
+}
+
+export function askProcess(workspace: Workspace): void {
+  const { argv, shell, cwd, ...rest } = (workspace.process ?? {}) as RunSpec;
+  const command = signal(shell ?? commandOf(argv ?? []));
+  const folder = signal(cwd ?? "");
+  const submit = async () => {
+    const process = command.value.trim()
+      ? { ...rest, ...commandFrom(command.value), cwd: folder.value.trim() || null }
+      : null;
+    await request("PATCH", `workspaces/${workspace.id}`, { process });
+    await loadWorkspaces();
+  };
+  void showDialog("The workspace's process", (close) => (
+    <DialogForm title={`The process of ${workspace.id}`} close={close} action="Save" submit={submit}>
+      <p class="note">One long-running command, such as a development server. Leave it empty to have none.</p>
+      <CommandField value={command} placeholder="npm run dev" />
+      <TextField label="Folder" value={folder} placeholder="The workspace's root" />
+    </DialogForm>
+  ));
+}
+
+export async function removeWorkspace({ id, root }: Workspace): Promise<void> {
+  const consequence = `Its terminals and tasks are stopped. The files in ${root} are not touched.`;
+  if (!(await confirm(`Remove ${id}?`, consequence, "Remove"))) return;
+  await request("DELETE", `workspaces/${id}`);
+  await loadWorkspaces();
+}

@@ -1,0 +1,83 @@
+/** dockview's tabs and splits, with our own components drawn into its slots. */
+
+import { signal } from "@preact/signals";
+import { createDockview, type GroupPanelPartInitParameters, type IGroupHeaderProps } from "dockview";
+import { Columns2, Ellipsis, Plus } from "lucide-preact";
+import { type ComponentChild, render } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { closeTab, newTerminal } from "../actions";
+import { tabCommands } from "../commands";
+import { ProcessPane } from "../panes/ProcessPane";
+import { ReplayPane } from "../panes/ReplayPane";
+import { RunPane } from "../panes/RunPane";
+import { Welcome } from "../panes/Welcome";
+import { attempt } from "../state/toasts";
+import { IconButton } from "../widgets/IconButton";
+import { openMenu } from "../widgets/Menu";
+import { Tab } from "./Tab";
+import { adoptDock, type Content, dock, focusTab } from "./tabs";
+
+function slot<P>(className: string, draw: (parameters: P) => ComponentChild) {
+  const element = Object.assign(document.createElement("div"), { className });
+  return { element, init: (given: P) => render(draw(given), element), dispose: () => render(null, element) };
+}
+
+function drawPane({ api, params }: GroupPanelPartInitParameters) {
+  const content = params as Content;
+  const visible = signal(api.isVisible);
+  api.onDidVisibilityChange(({ isVisible }) => (visible.value = isVisible));
+  const tab = { id: api.id, visible };
+  if (content.kind === "process") return <ProcessPane tab={tab} />;
+  return content.kind === "run" ? <RunPane id={content.run} tab={tab} /> : <ReplayPane id={content.run} />;
+}
+
+function drawGroupButtons({ api }: IGroupHeaderProps) {
+  const inGroup = (act: (event: MouseEvent) => void) => (event: MouseEvent) => {
+    api.setActive();
+    act(event);
+  };
+  return (
+    <>
+      <IconButton icon={Plus} label="New terminal here" onClick={inGroup(() => attempt(newTerminal()))} />
+      <IconButton icon={Columns2} label="Split right" onClick={inGroup(() => attempt(newTerminal({}, "right")))} />
+      <IconButton icon={Ellipsis} label="Tab actions" onClick={inGroup((event) => openMenu(event, tabCommands()))} />
+    </>
+  );
+}
+
+/** dockview closes a focused tab on Delete by itself, which would leave its shell running unseen. */
+function onTabKey(event: KeyboardEvent): void {
+  const id = (event.target as HTMLElement).querySelector<HTMLElement>(":scope > .tab-slot > .tab")?.dataset.tab;
+  const panel = id && dock.getPanel(id);
+  if (!panel) return;
+  if (event.key === "Delete" || event.key === "Backspace") attempt(closeTab(panel));
+  else if (event.key === "Enter") focusTab(panel);
+  else return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+export function Dock() {
+  const element = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const host = element.current!;
+    const api = createDockview(host, {
+      theme: { name: "termbus", className: "dockview-theme-dark", dndTabIndicator: "line" },
+      disableFloatingGroups: true,
+      // The list of hidden tabs cannot be reached by keyboard. The strip scrolls, and the palette lists every tab.
+      disableTabsOverflowList: true,
+      defaultTabComponent: "tab",
+      createComponent: () => slot("pane-slot", drawPane),
+      createTabComponent: () =>
+        slot<GroupPanelPartInitParameters>("tab-slot", ({ api, params }) => (
+          <Tab api={api} content={params as Content} />
+        )),
+      createRightHeaderActionComponent: () => slot("group-buttons", drawGroupButtons),
+      createWatermarkComponent: () => slot("pane-slot", () => <Welcome />),
+    });
+    api.layout(host.clientWidth, host.clientHeight);
+    adoptDock(api);
+    return () => api.dispose();
+  }, []);
+  return <div class="dock" ref={element} onKeyDownCapture={onTabKey} />;
+}

@@ -1,0 +1,59 @@
+import type { DockviewPanelApi } from "dockview";
+import { Film, Server, SquareTerminal, X } from "lucide-preact";
+import { useEffect } from "preact/hooks";
+import { closeTab } from "../actions";
+import { tabCommands } from "../commands";
+import { askName } from "../dialogs/Rename";
+import { marks } from "../state/attention";
+import { processRun } from "../state/process";
+import { isLive, runOf } from "../state/runs";
+import { attempt } from "../state/toasts";
+import { workspaceOf } from "../state/workspaces";
+import { openMenu } from "../widgets/Menu";
+import { StatusIcon } from "../widgets/StatusIcon";
+import { placeOf } from "../wording";
+import { type Content, dock, focusTab } from "./tabs";
+
+const MIDDLE_BUTTON = 1;
+
+export function Tab({ api, content }: { api: DockviewPanelApi; content: Content }) {
+  const run = content.kind === "process" ? processRun() : runOf(content.run).value;
+  const name = content.kind === "process" ? "Process" : (run?.name ?? content.run);
+  const place = content.kind === "replay" ? "replay" : run ? placeOf(run, workspaceOf(run.workspace)?.root) : "";
+  const mark = run && content.kind !== "replay" ? marks.value.get(run.id) : undefined;
+  const title = [name, place, mark].filter(Boolean).join(", ");
+  useEffect(() => api.setTitle(title), [title]);
+
+  const panel = () => dock.getPanel(api.id)!;
+  const close = (event: MouseEvent) => {
+    event.stopPropagation();
+    attempt(closeTab(panel()));
+  };
+  const showMenu = (event: MouseEvent) => {
+    event.preventDefault();
+    api.setActive();
+    openMenu(event, tabCommands());
+  };
+  const Icon = { process: Server, replay: Film, run: SquareTerminal }[content.kind];
+  const showsStatus = content.kind === "run" && run && (run.kind === "task" || !isLive(run));
+  return (
+    <div
+      class="tab"
+      data-tab={api.id}
+      title={[name, run?.title, run?.current_dir ?? run?.cwd].filter(Boolean).join("\n")}
+      onClick={() => focusTab(panel())}
+      onAuxClick={(event) => event.button === MIDDLE_BUTTON && close(event)}
+      onDblClick={() => run && askName(run)}
+      onContextMenu={showMenu}
+    >
+      {showsStatus ? <StatusIcon status={run.status} /> : <Icon size={14} />}
+      <span class="name">{name}</span>
+      <span class="place">{place}</span>
+      {mark && <span class="mark" data-mark={mark} />}
+      {/* A tab may not hold a button. The keyboard closes it with Delete. */}
+      <span class="close" title="Close" onPointerDown={(event) => event.preventDefault()} onClick={close}>
+        <X size={14} />
+      </span>
+    </div>
+  );
+}

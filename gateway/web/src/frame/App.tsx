@@ -1,0 +1,39 @@
+import { Dock } from "../dock/Dock";
+import { access } from "../link/http";
+import { Side } from "../side/Side";
+import { sideOpen, touch } from "../state/settings";
+import { Menu } from "../widgets/Menu";
+import { KeyBar } from "./KeyBar";
+import { Notices } from "./Notices";
+import { Toolbar } from "./Toolbar";
+
+function SignIn() {
+  return (
+    <main class="empty sign-in">
+      <h1>{access.value === "missing" ? "Open termbus with its link" : "This link no longer works"}</h1>
+      <p>
+        {access.value === "missing"
+          ? "The link holds the token that lets a browser in."
+          : "Its token is wrong or has been replaced, or it was a link for one use."}{" "}
+        To get it, run this where termbus is running, and open what it prints:
+      </p>
+      <pre>termbus url</pre>
+    </main>
+  );
+}
+
+export function App() {
+  if (access.value !== "granted") return <SignIn />;
+  return (
+    <div class="app">
+      <Toolbar />
+      {sideOpen.value && <Side />}
+      <main class="work">
+        <Dock />
+        {touch.value && <KeyBar />}
+      </main>
+      <Notices />
+      <Menu />
+    </div>
+  );
+}

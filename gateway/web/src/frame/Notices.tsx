@@ -1,0 +1,29 @@
+import { X } from "lucide-preact";
+import { connection, reconnect } from "../link/socket";
+import { dismiss, toasts } from "../state/toasts";
+import { keysDropped } from "../terminal/screen";
+import { IconButton } from "../widgets/IconButton";
+
+/** These float above the terminals, since moving them would resize every program. */
+export function Notices() {
+  return (
+    <div class="notices" role="status">
+      {connection.value === "lost" && (
+        <div class="notice banner">
+          <span>
+            Connection lost. Trying again… {keysDropped.value && <strong>What you typed was not sent.</strong>}
+          </span>
+          <button class="small" onClick={() => void reconnect()}>
+            Reconnect
+          </button>
+        </div>
+      )}
+      {toasts.value.map((toast) => (
+        <div class="notice toast" key={toast.text}>
+          <span>{toast.text}</span>
+          <IconButton icon={X} label="Dismiss" onClick={() => dismiss(toast)} />
+        </div>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,82 @@
+import { ChevronDown, Command, Folder, PanelLeft, Play, Plus, RotateCw, Server, Settings, Square } from "lucide-preact";
+import { launchCommands, NEW_TERMINAL, PALETTE, perform, workspaceCommands } from "../commands";
+import { openSettings } from "../dialogs/Settings";
+import { openTab } from "../dock/tabs";
+import { controlProcess, processRun } from "../state/process";
+import { isLive } from "../state/runs";
+import { sideOpen } from "../state/settings";
+import { attempt } from "../state/toasts";
+import { workspace } from "../state/workspaces";
+import { IconButton } from "../widgets/IconButton";
+import { openMenu } from "../widgets/Menu";
+import { StatusIcon } from "../widgets/StatusIcon";
+import { outcomeOf } from "../wording";
+
+function ProcessControls() {
+  const run = processRun();
+  const live = !!run && isLive(run);
+  const control = (verb: Parameters<typeof controlProcess>[0]) => () => attempt(controlProcess(verb));
+  return (
+    <div class="process" role="group" aria-label="The workspace's process">
+      <button
+        class="plain"
+        aria-label="Process"
+        title={run ? outcomeOf(run) : "Not running"}
+        onClick={() => openTab({ kind: "process" })}
+      >
+        {run ? <StatusIcon status={run.status} /> : <Server size={14} />}
+        <span class="wide-only">Process</span>
+      </button>
+      {live && <IconButton icon={Square} label="Stop process" onClick={control("stop")} />}
+      {live && <IconButton icon={RotateCw} label="Restart process" onClick={control("restart")} />}
+      {!live && workspace.value?.process && <IconButton icon={Play} label="Start process" onClick={control("start")} />}
+    </div>
+  );
+}
+
+export function Toolbar() {
+  const current = workspace.value;
+  return (
+    <header class="toolbar">
+      <IconButton
+        icon={PanelLeft}
+        label="Side bar"
+        expanded={sideOpen.value}
+        onClick={() => (sideOpen.value = !sideOpen.value)}
+      />
+      <h1>termbus</h1>
+      <button
+        class="plain workspace"
+        aria-haspopup="menu"
+        aria-label={`Workspace: ${current?.id ?? "none"}`}
+        title={current?.root}
+        onClick={(event) => openMenu(event, workspaceCommands())}
+      >
+        <Folder size={14} />
+        <span class="name">{current?.id ?? "No workspace"}</span>
+        <ChevronDown size={14} />
+      </button>
+      <ProcessControls />
+      <span class="gap" />
+      <div class="joined">
+        <button
+          aria-label="New terminal"
+          title={`Ctrl+Shift+${NEW_TERMINAL.key}`}
+          onClick={() => perform(NEW_TERMINAL)}
+        >
+          <Plus size={14} />
+          <span class="wide-only">New terminal</span>
+        </button>
+        <IconButton
+          icon={ChevronDown}
+          label="Choose a profile or folder"
+          onClick={(event) => openMenu(event, launchCommands())}
+        />
+      </div>
+      <IconButton icon={Command} label={`All commands (Ctrl+Shift+${PALETTE.key})`} onClick={() => perform(PALETTE)} />
+      <span class="wide-only">
+        <IconButton icon={Settings} label="Settings" onClick={openSettings} />
+      </span>
+    </header>
+  );
+}

@@ -1,0 +1,27 @@
+/** The socket's messages as bytes, and the topics that they name. */
+
+import { Decoder, Encoder } from "@msgpack/msgpack";
+import type { GatewayMessage, PageMessage, Run } from "../contracts";
+
+const encoder = new Encoder({ ignoreUndefined: true });
+const decoder = new Decoder();
+
+export const encode = (message: PageMessage) => encoder.encode(message);
+export const decode = (frame: ArrayBuffer | Uint8Array) => decoder.decode(frame) as GatewayMessage;
+
+export function topicsOf({ kind, id }: Pick<Run, "kind" | "id">) {
+  return kind === "terminal"
+    ? { output: `term:${id}:data`, input: `term:${id}:input` }
+    : { output: `task:${id}:output`, input: `task:${id}:input` };
+}
+
+export const runIdOf = (topic: string) => topic.split(":")[1] ?? "";
+
+/** The text in some base64, or nothing if it is not base64. */
+export function textOf(base64: string): string {
+  try {
+    return new TextDecoder().decode(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)));
+  } catch {
+    return "";
+  }
+}

@@ -1,0 +1,65 @@
+import { useSignal } from "@preact/signals";
+import type { ISearchOptions } from "@xterm/addon-search";
+import { ArrowDown, ArrowUp, X } from "lucide-preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { theme } from "../state/settings";
+import type { Screen } from "../terminal/screen";
+import { VERBATIM } from "../widgets/fields";
+import { IconButton } from "../widgets/IconButton";
+
+const HIGHLIGHTS = { dark: ["#4a4020", "#8a6414"], light: ["#fbeeb8", "#f5c451"] } as const;
+
+function options(text: string): ISearchOptions {
+  const [match, active] = HIGHLIGHTS[theme.value];
+  return {
+    caseSensitive: text !== text.toLowerCase(),
+    decorations: {
+      matchBackground: match,
+      matchOverviewRuler: match,
+      activeMatchBackground: active,
+      activeMatchColorOverviewRuler: active,
+    },
+  };
+}
+
+export function FindBox({ screen }: { screen: Screen }) {
+  const input = useRef<HTMLInputElement>(null);
+  const count = useSignal("");
+  useLayoutEffect(() => input.current!.focus(), [screen.searching.value]);
+  useLayoutEffect(() => {
+    const results = screen.search.onDidChangeResults(({ resultIndex, resultCount }) => {
+      count.value = resultCount ? `${resultIndex + 1 || "?"} of ${resultCount}` : "No matches";
+    });
+    return () => results.dispose();
+  }, [screen]);
+
+  const find = (direction: "findNext" | "findPrevious") => {
+    const text = input.current!.value;
+    screen.search[direction](text, options(text));
+    if (!text) count.value = "";
+  };
+  const close = () => {
+    screen.search.clearDecorations();
+    screen.terminal.clearSelection();
+    screen.searching.value = 0;
+    screen.terminal.focus();
+  };
+  // The newest output is at the bottom, so a search goes upwards.
+  const onEnter = (event: KeyboardEvent) => event.key === "Enter" && find(event.shiftKey ? "findNext" : "findPrevious");
+  return (
+    <div class="find" role="search" onKeyDown={(event) => event.key === "Escape" && close()}>
+      <input
+        {...VERBATIM}
+        ref={input}
+        aria-label="Find"
+        placeholder="Find"
+        onInput={() => find("findPrevious")}
+        onKeyDown={onEnter}
+      />
+      <output>{count}</output>
+      <IconButton icon={ArrowUp} label="Previous match" onClick={() => find("findPrevious")} />
+      <IconButton icon={ArrowDown} label="Next match" onClick={() => find("findNext")} />
+      <IconButton icon={X} label="Close find" onClick={close} />
+    </div>
+  );
+}

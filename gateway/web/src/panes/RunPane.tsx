@@ -1,0 +1,79 @@
+import { Play, RotateCw } from "lucide-preact";
+import type { ComponentChild } from "preact";
+import { useLayoutEffect } from "preact/hooks";
+import { newTerminal, rerun } from "../actions";
+import type { Run } from "../contracts";
+import { tabOf } from "../dock/tabs";
+import { download } from "../link/http";
+import { holdRun, isLive, runOf } from "../state/runs";
+import { attempt } from "../state/toasts";
+import { Empty } from "../widgets/Empty";
+import { RunSummary } from "../widgets/RunSummary";
+import { StopButton } from "../widgets/StopButton";
+import { bytesOf, commandOf } from "../wording";
+import { ScreenView, type TabState, useScreen } from "./ScreenView";
+
+export function useRun(id: string): Run | null | undefined {
+  useLayoutEffect(() => holdRun(id), [id]);
+  return runOf(id).value;
+}
+
+export function RunPane({ id, tab }: { id: string; tab: TabState }) {
+  const run = useRun(id);
+  if (run) return <RunView run={run} tab={tab} controls={<Controls run={run} />} />;
+  const replace = async () => {
+    await newTerminal();
+    tabOf({ kind: "run", run: id })?.api.close();
+  };
+  return (
+    run === null && (
+      <Empty title="This run is gone">
+        <p>It was deleted, or was never on this termbus.</p>
+        <button onClick={() => attempt(replace())}>Open a terminal here</button>
+      </Empty>
+    )
+  );
+}
+
+function Controls({ run }: { run: Run }) {
+  if (isLive(run)) return run.kind === "task" && <StopButton run={run} />;
+  return (
+    <button class="small" onClick={() => attempt(rerun(run))}>
+      <RotateCw size={12} />
+      Restart
+    </button>
+  );
+}
+
+/** A run's terminal, above a bar that is always there, so that the terminal's size does not change with its state. */
+export function RunView({ run, tab, controls }: { run: Run; tab: TabState; controls: ComponentChild }) {
+  const screen = useScreen(run);
+  const plain = run.kind === "terminal" && run.status === "running";
+  const notes = [...(run.incomplete ? ["Some output may be missing."] : []), ...run.warnings].join(" ");
+  return (
+    <div class="pane" data-run={run.id}>
+      <ScreenView screen={screen} tab={tab} />
+      <div class="pane-bar">
+        {plain ? <span class="detail">{run.title || commandOf(run.argv)}</span> : <RunSummary run={run} />}
+        {notes && (
+          <span class="detail warning" title={notes}>
+            {notes}
+          </span>
+        )}
+        <span class="gap" />
+        {screen.skipped.value > 0 && (
+          <button class="small" onClick={() => attempt(download(`runs/${run.id}/log`))}>
+            {bytesOf(screen.skipped.value)} skipped: download the full log
+          </button>
+        )}
+        {screen.paused.value && (
+          <button class="small primary" onClick={() => (screen.paused.value = false)}>
+            <Play size={12} />
+            Paused: resume
+          </button>
+        )}
+        {controls}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,49 @@
+import { Download, Ellipsis, RotateCw, Square } from "lucide-preact";
+import { useEffect } from "preact/hooks";
+import { rerun, stopRun } from "../actions";
+import { runCommands } from "../commands";
+import { openRun } from "../dock/tabs";
+import { download } from "../link/http";
+import { isLive, runOf } from "../state/runs";
+import { attempt } from "../state/toasts";
+import { usage, watchUsage } from "../state/usage";
+import { workspaceOf } from "../state/workspaces";
+import { IconButton } from "../widgets/IconButton";
+import { openMenu } from "../widgets/Menu";
+import { Duration } from "../widgets/RunSummary";
+import { StatusIcon } from "../widgets/StatusIcon";
+import { bytesOf, commandOf, outcomeOf, placeOf } from "../wording";
+
+function Usage({ id }: { id: string }) {
+  useEffect(() => watchUsage(id), [id]);
+  const used = usage.value.get(id);
+  return used && <span class="usage">{`${Math.round(used.cpu_percent)}% CPU · ${bytesOf(used.memory)}`}</span>;
+}
+
+export function RunRow({ id }: { id: string }) {
+  const run = runOf(id).value;
+  if (!run) return null;
+  return (
+    <div class="row">
+      <button class="row-main" title={`${run.id}: ${commandOf(run.argv)}`} onClick={() => openRun(id)}>
+        <StatusIcon status={run.status} />
+        <span class="first">
+          <span class="name">{run.name}</span>{" "}
+          <span class="place">{placeOf(run, workspaceOf(run.workspace)?.root)}</span>
+        </span>{" "}
+        <span class="second">
+          <span>{outcomeOf(run)}</span> <Duration run={run} /> {run.status === "running" && <Usage id={id} />}
+        </span>
+      </button>
+      <div class="row-buttons">
+        {isLive(run) ? (
+          <IconButton icon={Square} label={`Stop ${run.kind}`} onClick={() => attempt(stopRun(run))} />
+        ) : (
+          <IconButton icon={RotateCw} label="Run again" onClick={() => attempt(rerun(run))} />
+        )}
+        <IconButton icon={Download} label="Download log" onClick={() => attempt(download(`runs/${id}/log`))} />
+        <IconButton icon={Ellipsis} label="More" onClick={(event) => openMenu(event, runCommands(run))} />
+      </div>
+    </div>
+  );
+}

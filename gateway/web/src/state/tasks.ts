@@ -1,0 +1,33 @@
+/** The selected workspace's saved and discovered tasks. */
+
+import { computed, effect, signal } from "@preact/signals";
+import type { Run, RunTask, TaskList } from "../contracts";
+import { get, post } from "../link/http";
+import { loads, noteRun } from "./runs";
+import { messageOf } from "./toasts";
+import { workspace } from "./workspaces";
+
+export const taskList = signal<TaskList | null>(null);
+const selected = computed(() => workspace.value?.id);
+
+export const tasksPath = () => `workspaces/${selected.peek()}/tasks`;
+
+export async function loadTasks(): Promise<void> {
+  const id = selected.peek();
+  if (!id) return;
+  const list = await get<TaskList>(tasksPath()).catch((error) => ({ tasks: [], problems: [messageOf(error)] }));
+  if (id === selected.peek()) taskList.value = list;
+}
+
+export async function runTask(name: string, size: Pick<RunTask, "cols" | "rows">): Promise<Run> {
+  const run = await post<Run>(`${tasksPath()}/run`, { name, ...size });
+  noteRun(run);
+  return run;
+}
+
+export function followTasks(): void {
+  selected.subscribe(() => (taskList.value = null));
+  effect(() => void (selected.value && loads.value && loadTasks()));
+  // Task files are edited in another window, and nothing announces that.
+  addEventListener("focus", () => void loadTasks());
+}

@@ -1,0 +1,26 @@
+/** The workspaces, the one that is selected, and the launchers. */
+
+import { computed, signal } from "@preact/signals";
+import type { ProfileInfo, ProfileList, Workspace, WorkspaceList } from "../contracts";
+import { get } from "../link/http";
+import { stored } from "./storage";
+
+/** Undefined until they have been listed. */
+export const workspaces = signal<Workspace[] | undefined>(undefined);
+export const profiles = signal<ProfileInfo[]>([]);
+export const chosenWorkspace = stored("workspace", "");
+
+export const workspace = computed(() => {
+  const all = workspaces.value ?? [];
+  return all.find(({ id }) => id === chosenWorkspace.value) ?? all.find((one) => one.default);
+});
+
+export const workspaceOf = (id: string | null) => workspaces.value?.find((one) => one.id === id);
+
+export async function loadWorkspaces(): Promise<void> {
+  workspaces.value = (await get<WorkspaceList>("workspaces")).workspaces;
+}
+
+export async function loadProfiles(): Promise<void> {
+  profiles.value = (await get<ProfileList>("profiles")).profiles;
+}

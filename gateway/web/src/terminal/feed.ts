@@ -1,0 +1,93 @@
+/**
+ * One run's output on its way into a terminal, with no I/O of its own.
+ *
+ * Bytes are acknowledged once they have been parsed, which is what lets the gateway move a slow page to the present.
+ * A feed that is stopped remembers its offset, and goes on from there under a new view number.
+ */
+
+import type { Terminal } from "@xterm/xterm";
+import type { Data, Ended, PageMessage, Reset, Size, Skipped } from "../contracts";
+import { bytesOf } from "../wording";
+
+/** An eighth of the gateway's window: a flood never waits for an acknowledgement, and typing sends none. */
+export const ACK_BYTES = 16 * 1024;
+/** Cancels a half-read sequence, and resets. Written, not called, so that it waits its turn behind earlier output. */
+const RESET = "\x18\x1bc";
+/** Hides the cursor, and gives the mouse back for selecting. */
+const RETIRE = "\x1b[?25l\x1b[?1000l";
+
+export interface FeedEvents {
+  send(message: PageMessage): unknown;
+  /** Called with true before a snapshot is parsed, and with false after. */
+  restoring(now: boolean): void;
+  skipped(count: number): void;
+  ended(): void;
+}
+
+let lastView = 0;
+
+export class Feed {
+  private view: number | null = null;
+  private offset: number | null = null;
+  private unacknowledged = 0;
+  /** The run has ended, and all of its output is here. */
+  complete = false;
+
+  constructor(
+    private readonly topic: string,
+    private readonly terminal: Pick<Terminal, "write" | "resize">,
+    private readonly events: FeedEvents,
+  ) {}
+
+  get watching(): boolean {
+    return this.view !== null;
+  }
+
+  start(): void {
+    if (this.watching || this.complete) return;
+    this.view = ++lastView;
+    this.unacknowledged = 0;
+    this.events.send({ type: "watch", topic: this.topic, view: this.view, offset: this.offset });
+  }
+
+  stop(): void {
+    if (this.watching) this.events.send({ type: "unwatch", topic: this.topic });
+    this.view = null;
+  }
+
+  receive(message: Data | Reset | Size | Skipped | Ended): void {
+    if (message.view !== this.view) return;
+    switch (message.type) {
+      case "data":
+        this.offset = message.offset + message.data.length;
+        return this.write(message);
+      case "reset":
+        this.offset = message.offset;
+        this.terminal.write(RESET, () => {
+          this.terminal.resize(message.cols, message.rows);
+          this.events.restoring(true);
+        });
+        this.write(message);
+        return this.terminal.write("", () => this.events.restoring(false));
+      case "size":
+        return this.terminal.write("", () => this.terminal.resize(message.cols, message.rows));
+      case "skipped":
+        this.offset = message.offset;
+        this.terminal.write(`\x18\x1b[0m\r\n\x1b[2m[${bytesOf(message.count)} skipped]\x1b[0m\r\n`);
+        return this.events.skipped(message.count);
+      case "ended":
+        this.complete = true;
+        this.terminal.write(RETIRE, () => this.events.ended());
+        return this.stop();
+    }
+  }
+
+  private write({ view, data }: Data | Reset): void {
+    const count = data.length;
+    this.terminal.write(data, () => {
+      if (view !== this.view || (this.unacknowledged += count) < ACK_BYTES) return;
+      this.events.send({ type: "ack", topic: this.topic, view, count: this.unacknowledged });
+      this.unacknowledged = 0;
+    });
+  }
+}

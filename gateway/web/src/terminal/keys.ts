@@ -1,0 +1,44 @@
+/** The few keys that mean something other than what xterm.js would send. */
+
+import { signal } from "@preact/signals";
+import type { Terminal } from "@xterm/xterm";
+import { copy } from "./clipboard";
+
+export const onMac = /Mac|iPhone|iPad/.test(navigator.platform);
+const onWindows = navigator.platform.startsWith("Win");
+/** What Alt+Enter sends. AI coding tools take it as a new line, and so do zsh and fish. */
+const NEW_LINE = "\x1b\r";
+
+/** The key bar's Ctrl, which holds for one key. */
+export const ctrlHeld = signal(false);
+
+export function withHeldCtrl(keys: string): string {
+  if (!ctrlHeld.peek() || keys.length !== 1) return keys;
+  ctrlHeld.value = false;
+  return /[ @-_a-z]/.test(keys) ? String.fromCharCode(keys.charCodeAt(0) & 0x1f) : keys;
+}
+
+/** Whether xterm.js should go on to handle the event. */
+export function filterKey(terminal: Terminal, event: KeyboardEvent): boolean {
+  if (event.type !== "keydown" || event.isComposing || event.altKey || event.metaKey) return true;
+  if (event.key === "Enter" && event.shiftKey && !event.ctrlKey) {
+    event.preventDefault();
+    terminal.input(NEW_LINE);
+    return false;
+  }
+  if (!event.ctrlKey || onMac) return true;
+  const letter = letterOf(event);
+  if (letter === "C" && (event.shiftKey || terminal.hasSelection())) {
+    event.preventDefault();
+    if (terminal.hasSelection()) void copy(terminal.getSelection());
+    terminal.clearSelection();
+    return false;
+  }
+  // Left to the browser, whose paste event needs no permission. Elsewhere than on Windows, editors need Ctrl+V.
+  return !(letter === "V" && (event.shiftKey || onWindows));
+}
+
+/** The letter on the key, or the one at its place where the layout is not Latin. */
+export function letterOf({ key, code }: KeyboardEvent): string {
+  return /^[ -~]$/.test(key) || !code.startsWith("Key") ? key.toUpperCase() : code.slice(3);
+}

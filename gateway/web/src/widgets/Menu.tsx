@@ -1,0 +1,75 @@
+/** The one pop-up menu. */
+
+import { signal } from "@preact/signals";
+import { Check } from "lucide-preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { type Command, perform } from "../commands";
+
+const EDGE = 8;
+
+const menu = signal<{ commands: Command[]; x: number; y: number; opener: Element | null } | null>(null);
+
+/** At the pointer for a right click, and otherwise below the button. */
+export function openMenu(event: MouseEvent, commands: Command[]): void {
+  const { left, bottom } = (event.currentTarget as HTMLElement).getBoundingClientRect();
+  const place = event.type === "contextmenu" ? { x: event.clientX, y: event.clientY } : { x: left, y: bottom + 4 };
+  menu.value = commands.length ? { commands, ...place, opener: document.activeElement } : null;
+}
+
+function close(): void {
+  const opener = menu.value?.opener as HTMLElement | null;
+  menu.value = null;
+  opener?.focus();
+}
+
+function onKey(event: KeyboardEvent): void {
+  const items = [...(event.currentTarget as HTMLElement).querySelectorAll("button")];
+  const at = items.indexOf(document.activeElement as HTMLButtonElement);
+  const next = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: -1 }[event.key];
+  if (next !== undefined) items.at(next % items.length)?.focus();
+  else if (event.key === "Escape" || event.key === "Tab") close();
+  else return;
+  event.preventDefault();
+}
+
+export function CommandLabel({ command }: { command: Pick<Command, "label" | "hint" | "key" | "checked"> }) {
+  return (
+    <>
+      <span class="name">{command.label}</span> <span class="hint">{command.hint}</span>
+      {command.key && <kbd>Ctrl+Shift+{command.key}</kbd>}
+      {command.checked && <Check size={14} />}
+    </>
+  );
+}
+
+export function Menu() {
+  const element = useRef<HTMLDivElement>(null);
+  const shown = menu.value;
+  useLayoutEffect(() => {
+    const box = element.current;
+    if (!box || !shown) return;
+    box.style.left = `${Math.max(Math.min(shown.x, innerWidth - box.offsetWidth - EDGE), EDGE)}px`;
+    box.style.top = `${Math.max(Math.min(shown.y, innerHeight - box.offsetHeight - EDGE), EDGE)}px`;
+    box.querySelector("button")?.focus();
+  }, [shown]);
+  if (!shown) return null;
+  const choose = (command: Command) => {
+    close();
+    perform(command);
+  };
+  return (
+    <div class="menu-backdrop" onPointerDown={(event) => event.target === event.currentTarget && close()}>
+      <div class="menu" role="menu" ref={element} onKeyDown={onKey} onContextMenu={(event) => event.preventDefault()}>
+        {shown.commands.map((command) => (
+          <button
+            role={command.checked === undefined ? "menuitem" : "menuitemradio"}
+            aria-checked={command.checked}
+            onClick={() => choose(command)}
+          >
+            <CommandLabel command={command} />
+          </button>
+        ))}
+      </div>
+    </div>
+  );
+}
