@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_args
 
 from msgspec import Meta, Struct
 
-R = TypeVar("R")
+R = TypeVar("R", covariant=True)
 
 # `$` alone would let a trailing line feed through. `\Z` is not valid in a JSON Schema pattern.
 _END = r"$(?!\n)"

@@ -81,6 +81,8 @@ class Run(Struct, kw_only=True):
     after: list[str] = []
     detached: bool = False
     takes_input: bool = False
+    size_offset: int = 0
+    """Where its output stood when it took its present `cols` and `rows`."""
     current_dir: str | None = None
     withheld: list[str] = []
     """Names that the worker inherited and kept from the run, because they match `env.deny`."""

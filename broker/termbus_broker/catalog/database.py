@@ -1,0 +1,161 @@
+"""The catalog's file: opening it, and writing to it even when the disk will not.
+
+Writes gather in a transaction until `commit`. When a commit fails they are played again into a new transaction, which
+lives in memory alone. So reads see them, the broker goes on, and the next commit that finds room stores them all.
+"""
+
+import os
+import sqlite3
+from collections.abc import Hashable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from termbus._internal.home import open_private, set_aside
+from termbus._internal.problems import Problems
+from termbus_broker.catalog import schema
+from termbus_contracts.errors import TermbusError
+
+# An exclusive lock spares the shared-memory file, and without spilling a transaction needs no room until its commit.
+_SETTINGS = """
+PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA secure_delete = ON;
+PRAGMA cache_spill = OFF;
+PRAGMA temp_store = MEMORY;
+"""
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# Every failed commit plays them all again, and this many take about a tenth of a second.
+_MAX_UNSTORED = 20_000
+
+
+class Database:
+    def __init__(self, path: Path, problems: Problems) -> None:
+        self._path = path
+        self._suspect = path.with_name(f"{path.name}.suspect")
+        self._problems = problems
+        self._unstored: dict[Hashable, tuple[str, tuple[object, ...]]] = {}
+        self._failing = False
+        self._erased = False
+        self.damaged = False
+        """Damage came to light while it was open. The next broker sets the file aside."""
+        try:
+            self._sql = self._open()
+        except (OSError, sqlite3.Error) as error:
+            raise TermbusError("UNAVAILABLE", f"the catalog {path} cannot be opened: {error}") from None
+
+    def read(self, query: str, *values: object) -> list[Any]:
+        try:
+            return self._sql.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._trouble(error) from None
+
+    def one(self, query: str, *values: object) -> Any:
+        """The first value of the first row, or None."""
+        rows = self.read(query, *values)
+        return rows[0][0] if rows else None
+
+    def write(self, statement: str, *values: object, replaces: Hashable = None) -> None:
+        """`replaces` names what the statement sets, if an earlier write of that name is then of no more use."""
+        try:
+            if not self._sql.in_transaction:
+                self._begin()
+            self._sql.execute(statement, values)
+        except sqlite3.Error as error:
+            raise self._trouble(error) from None
+        name = object() if replaces is None else replaces
+        self._unstored.pop(name, None)
+        self._unstored[name] = statement, values
+
+    def get(self, name: str) -> Any:
+        return self.one("SELECT value FROM meta WHERE name = ?", name)
+
+    def set(self, name: str, value: object) -> None:
+        self.write("INSERT OR REPLACE INTO meta VALUES (?, ?)", name, value, replaces=name)
+
+    def commit(self) -> bool:
+        """Whether everything is stored. After a failure, only `tend` tries again."""
+        if self._unstored and not self._failing:
+            try:
+                self._sql.execute("COMMIT")
+                self._unstored.clear()
+            except sqlite3.Error as error:
+                self._failing = True
+                self._trouble(error)
+                with suppress(sqlite3.Error):
+                    self._sql.rollback()
+                    self._begin()
+        return not self._unstored
+
+    def check_room(self) -> None:
+        if len(self._unstored) > _MAX_UNSTORED:
+            raise TermbusError("BUSY", f"the catalog {self._path} cannot be written: free some disk space")
+
+    def erased_a_secret(self) -> None:
+        self._erased = True
+
+    def tend(self) -> None:
+        self._failing = False
+        if self.commit() and self._erased:
+            # The write-ahead log still holds the pages as they were.
+            with suppress(sqlite3.Error):
+                self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                self._erased = False
+
+    def close(self) -> None:
+        self.tend()
+        self._sql.close()
+
+    def _begin(self) -> None:
+        self._sql.execute("BEGIN")
+        for statement, values in self._unstored.values():
+            self._sql.execute(statement, values)
+
+    def _trouble(self, error: sqlite3.Error) -> TermbusError:
+        if _is_damage(error):
+            self.damaged = True
+            with suppress(OSError):
+                os.close(open_private(self._suspect, os.O_CREAT))
+        elif not isinstance(error, sqlite3.OperationalError):
+            raise error
+        self._problems.passing(message := f"the catalog {self._path} cannot be used: {error}")
+        return TermbusError("UNAVAILABLE", message)
+
+    def _open(self) -> sqlite3.Connection:
+        if not self._suspect.exists():
+            try:
+                return _connect(self._path)
+            except sqlite3.Error as error:
+                if not _is_damage(error):
+                    raise
+        aside = set_aside(self._path)
+        with suppress(FileNotFoundError):
+            Path(f"{self._path}-wal").rename(f"{aside}-wal")
+        self._suspect.unlink(missing_ok=True)
+        self._problems.lasting(f"a damaged catalog was set aside as {aside}")
+        return _connect(self._path)
+
+
+def _is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    os.close(open_private(path, os.O_CREAT))
+    sql = sqlite3.connect(path, isolation_level=None)
+    try:
+        sql.executescript(_SETTINGS)
+        version = sql.execute("PRAGMA user_version").fetchone()[0]
+        if version > schema.VERSION:
+            raise TermbusError(
+                "CONFLICT",
+                f"the catalog {path} has format {version}, from a newer termbus; this one reads up to "
+                f"{schema.VERSION}. Upgrade termbus, or use another TERMBUS_HOME",
+            )
+        if version == 0:
+            sql.executescript(f"BEGIN; {schema.STATEMENTS} COMMIT;")
+    except BaseException:
+        sql.close()
+        raise
+    return sql

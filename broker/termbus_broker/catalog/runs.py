@@ -1,0 +1,123 @@
+"""The table of runs."""
+
+import os
+from dataclasses import dataclass
+
+from termbus_broker.catalog.database import Database
+from termbus_contracts import wire
+from termbus_contracts.errors import TermbusError, printable
+from termbus_contracts.operations.catalog import ListRuns, RunPage
+from termbus_contracts.runs import LIVE, Run
+
+# Crockford's base 32, which has no letters that pass for digits.
+_DIGITS = "0123456789abcdefghjkmnpqrstvwxyz"
+_ID_BITS = 30
+# Odd, so that no two counts give one id, and near the golden ratio, so that neighbours differ in their first letter.
+_ID_STRIDE = 0x278DDE6D
+_MAX_WORDS = 1000
+_SELECT = "SELECT seq, uid, run, wanted_worker, instance FROM runs"
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    seq: int
+    uid: str
+    run: Run
+    wanted_worker: str | None = None
+    instance: str | None = None
+    """The life of the worker that it was sent to. None until it has been sent."""
+    announced: bool = True
+    """False while it could still be refused, and so has had no event."""
+
+
+class RunTable:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._seq: int = db.get("run_seq") or int.from_bytes(os.urandom(3))
+        self.ended_count: int = db.get("ended_runs") or 0
+
+    def next_seq(self) -> int:
+        self._seq += 1
+        self._db.set("run_seq", self._seq)
+        return self._seq
+
+    def new_id(self) -> str:
+        while True:
+            number = self.next_seq() * _ID_STRIDE % (1 << _ID_BITS)
+            id = "".join(_DIGITS[number >> shift & 31] for shift in range(_ID_BITS - 5, -1, -5))
+            if not self.has(id):
+                return id
+
+    def has(self, id: str) -> bool:
+        return bool(self._db.one("SELECT 1 FROM runs WHERE id = ?", id))
+
+    def by_id(self, id: str) -> Entry | None:
+        return next(iter(self._select("WHERE id = ?", id)), None)
+
+    def by_uid(self, uid: str) -> Entry | None:
+        return next(iter(self._select("WHERE uid = ?", uid)), None)
+
+    def live(self) -> list[Entry]:
+        return self._select("INDEXED BY live_runs WHERE ended_at IS NULL ORDER BY seq")
+
+    def oldest_ended(self, count: int) -> list[Entry]:
+        return self._select("WHERE ended_at IS NOT NULL ORDER BY ended_at LIMIT ?", count)
+
+    def insert(self, entry: Entry) -> None:
+        run = entry.run
+        self._db.write(
+            "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?)",
+            *(entry.seq, entry.uid, run.id, run.kind, run.workspace, run.group, run.status, _words(run)),
+            *(wire.pack(run), entry.wanted_worker, entry.instance),
+        )
+
+    def update(self, entry: Entry) -> None:
+        run = entry.run
+        self._db.write(
+            "UPDATE runs SET status = ?, ended_at = ?, words = ?, run = ?, instance = ? WHERE seq = ?",
+            *(run.status, run.ended_at, _words(run), wire.pack(run), entry.instance, entry.seq),
+            replaces=entry.seq,
+        )
+
+    def count_ended(self, more: int) -> None:
+        self.ended_count += more
+        self._db.set("ended_runs", self.ended_count)
+
+    def delete(self, entry: Entry) -> None:
+        self._db.write("DELETE FROM runs WHERE seq = ?", entry.seq)
+
+    def page(self, request: ListRuns) -> RunPage:
+        prefix, search = request.id_prefix, request.search
+        filters = {
+            "seq < ?": request.cursor and _position(request.cursor),
+            "kind = ?": request.kind,
+            "workspace = ?": request.workspace,
+            "group_name = ?": request.group and printable(request.group),
+            "id >= ?": prefix,
+            "id < ?": prefix and prefix + "~",
+            "instr(words, ?)": search and printable(search).casefold(),
+        }
+        given = {clause: value for clause, value in filters.items() if value is not None}
+        clauses, statuses = ["1", *given], set(request.status)
+        if statuses:
+            clauses.append(f"status IN ({', '.join('?' * len(statuses))})")
+        if statuses and statuses.issubset(LIVE):
+            clauses.append("ended_at IS NULL")
+        where = f"WHERE {' AND '.join(clauses)} ORDER BY seq DESC LIMIT ?"
+        entries = self._select(where, *given.values(), *statuses, request.limit + 1)
+        shown = entries[: request.limit]
+        return RunPage([entry.run for entry in shown], str(shown[-1].seq) if entries != shown else None)
+
+    def _select(self, rest: str, *values: object) -> list[Entry]:
+        rows = self._db.read(f"{_SELECT} {rest}", *values)
+        return [Entry(seq, uid, wire.unpack(run, Run), wanted, instance) for seq, uid, run, wanted, instance in rows]
+
+
+def _words(run: Run) -> str:
+    return " ".join([run.id, run.name, *run.argv])[:_MAX_WORDS].casefold()
+
+
+def _position(cursor: str) -> int:
+    if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 16):
+        raise TermbusError("INVALID", "`cursor` is not one that `list` gave")
+    return int(cursor)

@@ -1,0 +1,32 @@
+"""The catalog's tables. A change here needs a new VERSION, a migration, and a home in tests/fixtures."""
+
+VERSION = 1
+
+STATEMENTS = f"""
+CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE runs (
+    seq INTEGER PRIMARY KEY,
+    uid TEXT NOT NULL UNIQUE,
+    id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    workspace TEXT,
+    group_name TEXT,
+    status TEXT NOT NULL,
+    ended_at REAL,
+    words TEXT NOT NULL,
+    run BLOB NOT NULL,
+    wanted_worker TEXT,
+    instance TEXT
+);
+CREATE INDEX live_runs ON runs (seq) WHERE ended_at IS NULL;
+CREATE INDEX ended_runs ON runs (ended_at) WHERE ended_at IS NOT NULL;
+CREATE TABLE orders (seq INTEGER PRIMARY KEY, body BLOB NOT NULL, env BLOB NOT NULL, secrets BLOB);
+CREATE INDEX orders_by_env ON orders (env);
+CREATE TABLE envs (digest BLOB PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE discards (uid TEXT PRIMARY KEY, worker TEXT NOT NULL, at REAL NOT NULL) WITHOUT ROWID;
+CREATE TABLE keys (key BLOB PRIMARY KEY, uid TEXT NOT NULL, run BLOB NOT NULL, at REAL NOT NULL);
+CREATE INDEX keys_by_age ON keys (at);
+CREATE TABLE workspaces (seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
+CREATE TABLE activity (seq INTEGER PRIMARY KEY, body BLOB NOT NULL);
+PRAGMA user_version = {VERSION};
+"""

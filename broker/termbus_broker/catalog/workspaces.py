@@ -1,0 +1,67 @@
+"""The workspaces."""
+
+import re
+
+from msgspec import Struct, structs
+
+from termbus_broker.catalog.database import Database
+from termbus_contracts import wire
+from termbus_contracts.errors import TermbusError, printable
+from termbus_contracts.operations.workspaces import Workspace
+from termbus_contracts.runs import RunSpec
+
+_MAX_ID_STEM = 48
+
+
+class Stored(Struct):
+    id: str
+    root: str
+    process: RunSpec | None = None
+    process_uid: str | None = None
+    """The latest run of its process."""
+
+
+class WorkspaceTable:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        stored = (wire.unpack(body, Stored) for (body,) in db.read("SELECT body FROM workspaces ORDER BY seq"))
+        self.all = {workspace.id: workspace for workspace in stored}
+        self._default: str | None = db.get("default_workspace")
+
+    @property
+    def default(self) -> Stored | None:
+        return self.all.get(self._default or "") or next(iter(self.all.values()), None)
+
+    def get(self, id: str) -> Stored:
+        if workspace := self.all.get(id):
+            return workspace
+        raise TermbusError("NOT_FOUND", f"there is no workspace {id}: see `termbus workspace list`")
+
+    def root_of(self, id: str | None) -> str | None:
+        return None if id is None else self.get(id).root
+
+    def id_for(self, root: str) -> str:
+        """An unused id, from the folder's name."""
+        name = re.split(r"[/\\]", root)[-1]
+        stem = re.sub(r"[^A-Za-z0-9._-]+", "-", name).strip("._-")[:_MAX_ID_STEM] or "workspace"
+        candidates = (stem if number == 1 else f"{stem}-{number}" for number in range(1, len(self.all) + 2))
+        return next(id for id in candidates if id not in self.all)
+
+    def save(self, workspace: Stored) -> None:
+        self.all[workspace.id] = workspace
+        statement = (
+            "INSERT INTO workspaces (id, body) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body"
+        )
+        self._db.write(statement, workspace.id, wire.pack(workspace))
+
+    def make_default(self, id: str) -> None:
+        self._default = id
+        self._db.set("default_workspace", id)
+
+    def delete(self, id: str) -> None:
+        self.all.pop(id, None)
+        self._db.write("DELETE FROM workspaces WHERE id = ?", id)
+
+    def shown(self, workspace: Stored) -> Workspace:
+        process = wire.plain(structs.replace(workspace.process, env={})) if workspace.process else None
+        return Workspace(workspace.id, printable(workspace.root), process, workspace is self.default)

@@ -1,0 +1,56 @@
+"""The control socket: each request is checked, and given to its handler."""
+
+import zmq
+
+from termbus._internal import sockets
+from termbus._internal.answering import Background, answer, parse_request
+from termbus._internal.attempts import MAX_FRAME_BYTES
+from termbus._internal.channel import Channel
+from termbus._internal.service import Service
+from termbus_broker.handlers import HANDLERS, Call
+from termbus_broker.parts import Parts
+from termbus_contracts import wire
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations import OPERATIONS
+
+
+def check_size(frame: bytes, limit: int) -> None:
+    if len(frame) > limit:
+        raise TermbusError("TOO_LARGE", f"a request of {len(frame)} bytes is past limits.request_bytes ({limit})")
+
+
+class Router:
+    def __init__(self, service: Service, parts: Parts, tasks: Background) -> None:
+        self._parts = parts
+        self._tasks = tasks
+        self._limit = service.config.limits.request_bytes
+        # No limit on replies: a client gets only those that it asked for, and a dropped one would leave it waiting.
+        socket = sockets.open_socket(zmq.ROUTER, router_mandatory=1, sndhwm=0, maxmsgsize=MAX_FRAME_BYTES)
+        socket.bind(service.endpoints.control)
+        self._channel = Channel(socket, self._on_message)
+
+    def close(self) -> None:
+        self._channel.close(linger=0.1)
+
+    def _on_message(self, frames: list[bytes]) -> None:
+        *route, frame = frames
+
+        def reply(body: bytes) -> None:
+            self._channel.send([*route, body])
+
+        ref = None
+        try:
+            # Its ref is worth having even if it is too large, or a client with several calls could not tell which.
+            message = wire.unpack_untrusted(frame)
+            if isinstance(message, dict) and isinstance(message.get("ref"), int | str):
+                ref = message["ref"]
+            check_size(frame, self._limit)
+            envelope = wire.validate(message, wire.Envelope, "the request")
+            if envelope.v != wire.VERSION:
+                raise TermbusError("INVALID", f"this termbus speaks version {wire.VERSION}, not {envelope.v}")
+            request = parse_request(envelope, OPERATIONS)
+        except TermbusError as error:
+            reply(wire.pack_error(error, ref))
+            return
+        call = Call(self._parts, frame, ref, envelope.key, reply)
+        answer(lambda: HANDLERS[type(request)](call, request), ref, reply, self._tasks)
