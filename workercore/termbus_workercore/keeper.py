@@ -11,6 +11,7 @@ from pathlib import Path
 from termbus._internal import keeping
 from termbus._internal.home import Home
 from termbus._internal.keeping import Kept
+from termbus_workercore import system
 
 # The supervisor answers at once, unless it is in the middle of replacing itself.
 _CLAIM_SECONDS = 4.0
@@ -36,6 +37,7 @@ class Keeper:
             with suppress(OSError):
                 while (kept := keeping.receive(connection)) != keeping.END:
                     claimed[kept.uid] = kept
+                    system.make_room()
             self._use(connection)
         return claimed
 

@@ -165,6 +165,7 @@ class Worker:
 
     def _adopt_all(self) -> None:
         for path in [path for path in self._live_folder.iterdir() if not path.suffix]:
+            system.make_room()
             if journal := Journal.load(path):
                 live = self._create(path.name, journal, self._marks.take(journal.saved.slot))
                 live.adopt(self._claimed.pop(path.name, Kept(path.name)).descriptors)

@@ -6,14 +6,16 @@ from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Done
 from termbus_contracts.operations.catalog import Stop
 from termbus_contracts.operations.process import CloseStdin, Hold, Input, Release, SendSignal, Typed
+from termbus_contracts.runs import Run
 from termbus_workercore.handlers.asked import Asked
 
 
-async def stop(asked: Asked, request: Stop) -> Done:
+async def stop(asked: Asked, request: Stop) -> Run:
     if live := asked.running:
         live.stop("stop", "stopped on request", request.first_signal)
         await live.stopped()
-    return Done()
+        return live.saved.run
+    return asked.run
 
 
 def type_input(asked: Asked, request: Input) -> Typed | Awaitable[Typed]:

@@ -61,7 +61,7 @@ class LiveRun(ABC):
         return wanted
 
     async def settle(self) -> None:  # noqa: B027
-        """All output is in the log, and the final status follows this."""
+        """The tree is gone and its output has been read. The final status follows this."""
 
     @property
     def application_cursor(self) -> bool:
@@ -117,9 +117,9 @@ class LiveRun(ABC):
                 exit_status = await self.ending.see_out()
                 for chore in chores:
                     chore.cancel()
+            await self.settle()
             if "_records" in vars(self):
                 self._records.finish()
-            await self.settle()
             self.output.close()
             self.reporter.report(conclude(self.saved.run, exit_status, self.saved.stopping, time.time()))
         self.over.set_result(None)

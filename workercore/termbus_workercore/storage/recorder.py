@@ -91,6 +91,8 @@ class Recorder:
         at.offset, at.time = entry.end, max(at.time, entry.time)
         seconds = round(max(at.time - (self._run.started_at or 0), 0), 6)
         if entry.kind == RESIZE:
+            if (at.cols, at.rows) == SIZE.unpack(entry.data):
+                return b""
             at.cols, at.rows = SIZE.unpack(entry.data)
             return msgspec.json.encode((seconds, "r", f"{at.cols}x{at.rows}")) + b"\n"
         # A player is a terminal, and pipes lack the carriage returns that a PTY adds.
@@ -100,6 +102,9 @@ class Recorder:
         return msgspec.json.encode((seconds, "o", text)) + b"\n" if text else b""
 
     def _write(self, lines: bytes, at: Recorded) -> None:
+        if not lines:
+            self.at = at
+            return
         if not at.part_bytes:
             lines = header(self._run, self.at.cols, self.at.rows, truncated=at.part > 0) + lines
         path = part_path(self._log.folder, at.part)

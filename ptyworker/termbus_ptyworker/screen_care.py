@@ -1,0 +1,114 @@
+"""Looking after a live run's screen: checkpoints, rest, and what happens when its output crashes the emulator.
+
+A worker that dies while working on a screen leaves that run's mark set, which is a strike. One strike may be chance,
+and is forgiven once the same output has been taken in again. At the second the screen starts blank from the present,
+and at the third it is fed no more. The run itself, its log and its live viewers go on throughout.
+"""
+
+import asyncio
+import logging
+import os
+import time
+from contextlib import suppress
+
+from termbus_contracts.config import MIB
+from termbus_contracts.operations.output import Snapshot
+from termbus_ptyworker.checkpoint import load_checkpoint, save_checkpoint
+from termbus_ptyworker.mirror import Mirror
+from termbus_workercore.life.live_run import LiveRun
+from termbus_workercore.life.marks import Flag
+
+_BLANK_STRIKES, _ISOLATED_STRIKES = 2, 3
+# A checkpoint costs tens of milliseconds, so a flood gets one this often and its log waits to be trimmed.
+_CHECKPOINT_SECONDS = 1.0
+# About a second's work for a successor, and for a viewer of an ended run a fiftieth of that.
+_LIVE_REPLAY_BYTES = 64 * MIB
+_ENDED_REPLAY_BYTES = MIB
+_REST_SECONDS = 2.0
+_STALLED_PULSES = 15
+_STALLED_EXIT = 70
+
+log = logging.getLogger(__name__)
+
+
+class ScreenCare:
+    def __init__(self, run: LiveRun, mirror: Mirror) -> None:
+        self._run = run
+        self._mirror = mirror
+        self._log = run.files.log
+        self._strikes: int = run.saved.extra.get("strikes", 0)
+        self._checkpointed = 0
+        self._checkpointed_at = 0.0
+        self._saving: asyncio.Task[None] | None = None
+        self._stalled = 0
+        self._jobs_done = 0
+        mirror.on_work = lambda working: run.mark.__setitem__(Flag.SCREEN, working)
+
+    @property
+    def isolated(self) -> bool:
+        return self._strikes >= _ISOLATED_STRIKES
+
+    def adopt(self) -> None:
+        checkpoint = load_checkpoint(self._log.folder)
+        self._checkpointed = checkpoint.offset if checkpoint else 0
+        struck, self._run.mark[Flag.SCREEN] = self._run.mark[Flag.SCREEN], False
+        if struck:
+            self._set_strikes(self._strikes + 1)
+        if self.isolated or (struck and self._strikes == _BLANK_STRIKES):
+            self._mirror.start_blank()
+            self._save(self._blank())
+            outcome = "is no longer kept" if self.isolated else "was cleared"
+            self._run.reporter.warn(f"its screen {outcome}, because its output crashed the worker", always=True)
+
+    def may_trim(self, wanted: int) -> int:
+        if wanted > self._checkpointed or self._log.end - self._checkpointed > _LIVE_REPLAY_BYTES:
+            due = time.monotonic() - self._checkpointed_at >= _CHECKPOINT_SECONDS
+            if due and not self._saving and not self._run.over.done():
+                self._saving = asyncio.create_task(self._checkpoint())
+        return self._checkpointed
+
+    async def settle(self) -> None:
+        if self._saving:
+            await self._saving
+        await self._mirror.settle()
+        behind = self._log.end - self._checkpointed
+        if (
+            self.isolated
+            or behind > _ENDED_REPLAY_BYTES
+            or self._log.trimmable_until(self._log.keep) > self._checkpointed
+        ):
+            await self._checkpoint()
+
+    def pulse(self) -> None:
+        lane = self._mirror.lane
+        self._stalled = self._stalled + 1 if lane.done == self._jobs_done and self._run.mark[Flag.SCREEN] else 0
+        self._jobs_done = lane.done
+        if self._stalled >= _STALLED_PULSES:
+            # A thread cannot be stopped, but a successor can adopt every run.
+            log.error("the screen of run %s has stalled, so this worker makes way", self._run.saved.run.id)
+            os._exit(_STALLED_EXIT)
+        if self._strikes == 1 and self._mirror.level:
+            self._set_strikes(0)
+        if time.monotonic() - self._run.output.last_at > _REST_SECONDS:
+            self._mirror.rest()
+
+    async def _checkpoint(self) -> None:
+        try:
+            with self._mirror.in_use():
+                self._save(self._blank() if self.isolated else await self._mirror.snapshot())
+        finally:
+            self._checkpointed_at, self._saving = time.monotonic(), None
+
+    def _save(self, snapshot: Snapshot) -> None:
+        # On a full disk the log is trimmed all the same, since that is what makes room.
+        with suppress(OSError):
+            save_checkpoint(self._log.folder, snapshot)
+        self._checkpointed = snapshot.offset
+
+    def _blank(self) -> Snapshot:
+        run = self._run.saved.run
+        return Snapshot(self._log.end, run.cols or 80, run.rows or 24, b"")
+
+    def _set_strikes(self, strikes: int) -> None:
+        self._strikes = strikes
+        self._run.journal.save(extra=self._run.saved.extra | {"strikes": strikes})

@@ -1,0 +1,39 @@
+"""Starting a child that needs no worker."""
+
+import errno
+import json
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from termbus._internal.identity import birth
+from termbus_workercore.system.interface import Command, Process
+from termbus_workercore.system.posix import watcher
+from termbus_workercore.system.posix.process import adopt_process
+from termbus_workercore.system.posix.spawning import make_room
+
+
+def spawn_detached(command: Command, files: dict[str, Path], exit_file: Path) -> Process:
+    """`files` are where its stdout, stderr and records go."""
+    order = command._asdict() | {name: str(path) for name, path in files.items()} | {"exit_file": str(exit_file)}
+    parent = subprocess.Popen(
+        [sys.executable, "-I", "-S", watcher.__file__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+        preexec_fn=make_room(),
+    )
+    assert parent.stdin is not None
+    assert parent.stdout is not None
+    with parent.stdin:
+        parent.stdin.write(json.dumps(order).encode())
+    with parent.stdout:
+        pid = int(parent.stdout.readline() or -errno.EIO)
+    threading.Thread(target=parent.wait, daemon=True).start()
+    if pid < 0:
+        raise OSError(-pid, os.strerror(-pid))
+    return adopt_process(command.uid, pid, birth(pid) or "", exit_file)

@@ -1,0 +1,52 @@
+"""The parent of a detached run, which stores its exit code when no service is there to. It runs as a bare script.
+
+It reads what to start as JSON on stdin, and answers with one line: the pid, or a negative errno.
+"""
+
+import json
+import os
+import subprocess
+import sys
+
+_RECORDS_FD = 3
+
+
+def main() -> None:
+    order = json.load(sys.stdin)
+    try:
+        # The lowest free descriptor, and sh cannot redirect to one above 9.
+        os.dup2(_create(order["records"]), _RECORDS_FD)
+        records = os.fstat(_RECORDS_FD)
+        named = {"TERMBUS_RECORDS_FD": str(_RECORDS_FD), "TERMBUS_RECORDS_ID": f"{records.st_dev}:{records.st_ino}"}
+        child = subprocess.Popen(
+            order["argv"],
+            executable=order["program"],
+            cwd=order["cwd"],
+            env=order["env"] | named,
+            stdin=subprocess.DEVNULL,
+            stdout=_create(order["stdout"]),
+            stderr=_create(order["stderr"]),
+            pass_fds=[_RECORDS_FD],
+            start_new_session=True,
+        )
+    except OSError as error:
+        print(-(error.errno or 1))
+        return
+    print(child.pid, flush=True)
+    with open(_create(order["exit_file"]), "w") as file:
+        if sys.platform == "linux":
+            # Stored before it is reaped, so that whoever finds it gone also finds its code.
+            info = os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+            assert info is not None
+            file.write(str(info.si_status if info.si_code == os.CLD_EXITED else -info.si_status))
+        else:
+            file.write(str(child.wait()))
+    child.wait()
+
+
+def _create(path: str) -> int:
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+
+
+if __name__ == "__main__":
+    main()
