@@ -1,0 +1,63 @@
+"""Every route, in one table."""
+
+from aiohttp import web
+
+from termbus_gateway import page_socket, plain_socket, server_events
+from termbus_gateway.context import CONTEXT, Context
+from termbus_gateway.guard import add_headers, guard
+from termbus_gateway.json_api import errors_as_json
+from termbus_gateway.routes import downloads, overview, page, runs, sessions, workspaces
+
+
+def routes(base: str) -> list[web.RouteDef]:
+    api, run, space = f"{base}/api", f"{base}/api/runs/{{id}}", f"{base}/api/workspaces/{{id}}"
+    return [
+        web.get(f"{base}/", page.index, name="page"),
+        *([web.get(base, page.add_slash, name="page_without_slash")] if base else []),
+        web.get(f"{base}/assets/{{name:[A-Za-z0-9_-][A-Za-z0-9._-]*}}", page.asset, name="assets"),
+        web.get(f"{base}/healthz", page.health, name="healthz"),
+        web.post(f"{api}/tickets", sessions.ticket),
+        web.post(f"{api}/session", sessions.session),
+        web.post(f"{api}/token", sessions.rotate),
+        web.get(f"{api}/ws", page_socket.serve),
+        web.post(f"{api}/runs", runs.start),
+        web.get(f"{api}/runs", runs.list_runs),
+        web.get(run, runs.get),
+        web.delete(run, runs.remove),
+        web.get(f"{run}/ws", plain_socket.of_run),
+        web.get(f"{run}/events", server_events.serve, name="events"),
+        web.get(f"{run}/log", downloads.log),
+        web.get(f"{run}/recording", downloads.recording),
+        web.post(f"{run}/{{op}}", runs.operate),
+        web.post(f"{api}/dry_run", runs.dry_run),
+        web.post(f"{api}/usage", overview.usage),
+        web.get(f"{api}/activity", overview.activity),
+        web.get(f"{api}/profiles", overview.profiles),
+        web.get(f"{api}/status", overview.status),
+        web.post(f"{api}/workspaces", workspaces.add),
+        web.get(f"{api}/workspaces", workspaces.list_all),
+        web.get(space, workspaces.get),
+        web.patch(space, workspaces.update),
+        web.delete(space, workspaces.remove),
+        web.get(f"{space}/tasks", workspaces.list_tasks),
+        web.post(f"{space}/tasks", workspaces.save_task),
+        web.post(f"{space}/tasks/run", workspaces.run_task),
+        web.post(f"{space}/tasks/dry_run", workspaces.dry_run_task),
+        web.post(f"{space}/process/{{action:start|stop|restart}}", workspaces.control_process),
+        web.get(f"{space}/process/status", workspaces.process_status),
+        web.get(f"{space}/process/ws", plain_socket.of_process),
+    ]
+
+
+def build_app(context: Context) -> web.Application:
+    app = web.Application(middlewares=[errors_as_json, guard], client_max_size=context.config.limits.request_bytes)
+    app[CONTEXT] = context
+    app.add_routes(routes(context.config.base_path.rstrip("/")))
+    app.on_response_prepare.append(add_headers)
+    app.on_shutdown.append(_cut_streams)
+    return app
+
+
+async def _cut_streams(app: web.Application) -> None:
+    """aiohttp would wait for them, and their viewers go on from their offsets anyway."""
+    app[CONTEXT].cut_streams()
