@@ -4,6 +4,7 @@ Files work without a supervisor or a broker, and touching one needs no room on t
 """
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +24,7 @@ class Card(Struct):
     kind: str
     pid: int
     birth: str
+    started_at: float = 0.0
     ready: bool = False
     restarts: dict[str, int] = {}
     """The supervisor's count for each service."""
@@ -36,7 +38,7 @@ class Presence:
     """This process's claim to be the service `name`."""
 
     def __init__(self, home: Home, name: str, kind: str) -> None:
-        self.card = Card(name, kind, os.getpid(), birth(os.getpid()) or "")
+        self.card = Card(name, kind, os.getpid(), birth(os.getpid()) or "", time.time())
         self._path = _card_path(home, name)
         self._lock = FileLock(home.services / f"{name}.lock", mode=0o600, thread_local=False)
 

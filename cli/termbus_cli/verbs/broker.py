@@ -1,0 +1,18 @@
+"""termbus broker"""
+
+import click
+
+
+@click.command("broker")
+@click.pass_context
+def command(ctx: click.Context) -> None:
+    """Run the broker, which routes requests and keeps the catalog.
+
+    \b
+    Example:
+      termbus broker
+    """
+    from termbus._internal.service import run_service
+    from termbus_broker.broker import serve
+
+    ctx.exit(run_service("broker", serve))

@@ -1,0 +1,135 @@
+"""termbus doctor"""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+
+import click
+
+from termbus._internal.bus import Bus
+from termbus._internal.config import load_config
+from termbus._internal.home import Home
+from termbus._internal.presence import find_services
+from termbus_cli.gateway_calls import ask_gateway
+from termbus_cli.text import visible
+from termbus_cli.verbs.status import gather
+from termbus_contracts.config import GIB, MIB
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.catalog import Remove, Wait
+from termbus_contracts.operations.output import Expect, GetScreen
+from termbus_contracts.operations.process import Input
+from termbus_contracts.runs import Run, RunSpec
+from termbus_supervisor import control
+
+_PATIENCE_SECONDS = 15.0
+_LOW_DISK_BYTES = 100 * MIB
+_WORD = "termbus-is-well"
+
+
+@click.command("doctor")
+@click.pass_context
+def command(ctx: click.Context) -> None:
+    """Check the installation by really running a terminal and a task.
+
+    If termbus is not running, the checks use one that is started for them in a temporary folder. Exits 1 if any fails.
+
+    \b
+    Example:
+      termbus doctor
+    """
+    home = Home.find()
+    passed = [_check("config", _config, home), _check("disk", _disk, home), _check("page", _page, home)]
+    with _running(home) as running:
+        checks = {"services": _services, "gateway": _gateway, "task": _task, "terminal": _terminal}
+        passed += [_check(name, check, running) for name, check in checks.items()]
+    ctx.exit(0 if all(passed) else 1)
+
+
+def _check(name: str, check: Callable[[Home], str], home: Home) -> bool:
+    try:
+        verdict, detail = click.style("ok    ", fg="green"), check(home)
+        passed = True
+    except (TermbusError, OSError) as error:
+        verdict, detail, passed = click.style("FAILED", fg="red"), str(error), False
+    click.echo(f"{verdict}  {name:<9} {visible(detail)}")
+    return passed
+
+
+@contextmanager
+def _running(home: Home) -> Iterator[Home]:
+    if find_services(home):
+        yield home
+        return
+    with tempfile.TemporaryDirectory(prefix="termbus-") as folder:
+        os.environ["TERMBUS_HOME"] = folder
+        trial = Home.find()
+        try:
+            control.start_in_background(trial, 0)
+            yield trial
+        finally:
+            control.take_down(trial)
+
+
+def _config(home: Home) -> str:
+    load_config(home)
+    return str(home.config_file) if home.config_file.exists() else f"the defaults ({home.config_file} does not exist)"
+
+
+def _disk(home: Home) -> str:
+    free = shutil.disk_usage(next(folder for folder in (home.state, *home.state.parents) if folder.exists())).free
+    if free < _LOW_DISK_BYTES:
+        raise TermbusError("BUSY", f"only {free // MIB} MiB are free in {home.state}: output may go unlogged")
+    return f"{free / GIB:.1f} GiB free in {home.state}"
+
+
+def _page(home: Home) -> str:
+    if not (files("termbus_gateway") / "static" / "index.html").is_file():
+        raise TermbusError("NOT_FOUND", "it has not been built: run `npm ci && npm run build` in gateway/web")
+    return "built"
+
+
+def _services(home: Home) -> str:
+    status = gather(home)
+    unwell = [f"{it['name']} is {it['health']}" for it in status["services"] if it["health"] != "ok"]
+    if troubles := [*unwell, *status["problems"]]:
+        raise TermbusError("UNAVAILABLE", "; ".join(troubles))
+    return ", ".join(it["name"] for it in status["services"])
+
+
+def _gateway(home: Home) -> str:
+    return f"reaches the broker, version {ask_gateway(home, 'GET', 'api/status')['version']}"
+
+
+@contextmanager
+def _trial_run(home: Home, spec: RunSpec) -> Iterator[tuple[Bus, Run]]:
+    spec.name, spec.cwd = "termbus doctor", "~"
+    with Bus(home) as bus:
+        run = bus.call(spec)
+        try:
+            if run.ended and not run.started_at:
+                raise TermbusError("INVALID", run.message or run.status)
+            yield bus, run
+        finally:
+            with suppress(TermbusError):
+                bus.call(Remove(run.id, force=True))
+
+
+def _task(home: Home) -> str:
+    with _trial_run(home, RunSpec(shell=f"echo {_WORD}&& exit 7")) as (bus, run):
+        bus.call(Expect(run.id, text=_WORD, timeout=_PATIENCE_SECONDS))
+        if (ended := bus.call(Wait(run.id, _PATIENCE_SECONDS))).exit_code != 7:
+            raise TermbusError("INTERNAL", f"it should have exited with 7, and ended {ended.status}: {ended.message}")
+    return "its output and its exit code came back"
+
+
+def _terminal(home: Home) -> str:
+    with _trial_run(home, RunSpec(kind="terminal")) as (bus, run):
+        bus.call(Expect(run.id, idle=0.3, timeout=_PATIENCE_SECONDS))
+        bus.call(Input(run.id, _WORD.encode()))
+        bus.call(Expect(run.id, text=_WORD[-4:], timeout=_PATIENCE_SECONDS))
+        if _WORD not in bus.call(GetScreen(run.id)).text.replace("\n", ""):
+            raise TermbusError("INTERNAL", "what was typed is not on its screen")
+    return f"{run.argv[0]} started, took input and drew its screen"

@@ -1,0 +1,85 @@
+"""termbus up"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+
+from termbus._internal.bus import Bus
+from termbus._internal.config import load_config
+from termbus._internal.home import Home
+from termbus._internal.presence import find_services
+from termbus_cli.gateway_calls import address_and_token, ask_gateway, link
+from termbus_cli.text import visible
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.workspaces import AddWorkspace
+from termbus_supervisor import control
+
+
+@click.command("up")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="Serve the page here; 0 picks a free port.")
+@click.option(
+    "--root",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    default=".",
+    metavar="DIR",
+    help="The folder to make a workspace. [default: the current one]",
+)
+@click.option("--background", is_flag=True, help="Return once everything answers, and leave it running.")
+@click.option("--no-browser", is_flag=True, help="Print the link without opening it.")
+@click.pass_context
+def command(ctx: click.Context, port: int | None, root: Path, background: bool, no_browser: bool) -> None:
+    """Start termbus and open its page.
+
+    In the foreground, Ctrl+C stops termbus and all of its runs, and asks twice while any is live. If termbus is running
+    already, this only adds the folder as a workspace and opens the page.
+
+    \b
+    Examples:
+      termbus up
+      termbus up --background --no-browser --port 0 --root ~/project
+    """
+    home = Home.find()
+    load_config(home)
+    running = control.find_supervisor(home) is not None
+    fresh = not find_services(home)
+
+    def announce() -> None:
+        control.await_services(home)
+        with Bus(home) as bus:
+            workspace = bus.call(AddWorkspace(str(root), default=fresh))
+        url, _ = address_and_token(home)
+        state = "is running" if fresh else "was running already"
+        click.echo(f"termbus {state}, with the workspace {workspace.id} ({visible(workspace.root)}).", err=True)
+        if port and f":{port}/" not in url:
+            click.echo(f"It keeps its port. To move it to {port}, run `termbus down` first.", err=True)
+        click.echo(link(home))
+        if not no_browser:
+            _open_page(f"{url}#ticket={ask_gateway(home, 'POST', 'api/tickets')['ticket']}&workspace={workspace.id}")
+
+    def announce_beside_the_supervisor() -> None:
+        try:
+            announce()
+        except TermbusError as error:
+            click.echo(f"termbus: {visible(error.message)}", err=True)
+
+    if not running and not background:
+        from termbus_supervisor.supervisor import Options, supervise
+
+        ctx.exit(min(supervise(Options(port, announce=announce_beside_the_supervisor)), 1))
+    if not running:
+        control.start_in_background(home, port)
+    announce()
+
+
+def _open_page(url: str) -> None:
+    """From a process apart, since `webbrowser` waits for some browsers, and Ctrl+C here must not close one."""
+    quiet = subprocess.DEVNULL
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", "webbrowser", "-t", url],
+        stdin=quiet,
+        stdout=quiet,
+        stderr=quiet,
+        start_new_session=True,
+    )

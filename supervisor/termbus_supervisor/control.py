@@ -1,0 +1,94 @@
+"""Bringing termbus up, down and up to date from outside, as the command line does."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import psutil
+
+from termbus._internal.connection import not_running
+from termbus._internal.home import Home
+from termbus._internal.leaving import ask_to_leave
+from termbus._internal.presence import Card, find_service, find_services
+from termbus_contracts.errors import TermbusError
+from termbus_supervisor.launching import Launched
+
+SERVICES = ("broker", "ptyworker-1", "taskworker-1", "gateway")
+
+_POLL_SECONDS = 0.01
+_START_SECONDS = 60.0
+
+
+def find_supervisor(home: Home) -> Card | None:
+    """The supervisor, once it is ready. One that is on its way out is waited for, and then there is none."""
+    card = find_service(home, "supervisor")
+    if card:
+        _wake(card)
+        _until(lambda: not (now := find_service(home, "supervisor")) or now.ready, home, "the supervisor")
+    return find_service(home, "supervisor")
+
+
+def start_in_background(home: Home, port: int | None) -> None:
+    home.create()
+    launched = Launched(home, "supervisor", "supervisor", [] if port is None else ["--port", str(port)])
+    _until(lambda: launched.process.poll() is not None or _is_ready(home, "supervisor"), home, "termbus")
+    # Of two that start at once, the one that loses leaves the work to the other.
+    if not find_supervisor(home):
+        raise TermbusError("UNAVAILABLE", launched.last_words())
+
+
+def await_services(home: Home) -> None:
+    _until(lambda: all(_is_ready(home, name) for name in SERVICES), home, "every service")
+
+
+def take_down(home: Home) -> bool:
+    """False if there was nothing to stop."""
+    was_up = False
+    if card := find_service(home, "supervisor"):
+        was_up = True
+        _wake(card)
+        ask_to_leave(home, card, "stop")
+        while card.alive:
+            time.sleep(_POLL_SECONDS)
+    # Without a supervisor, or after a crash of everything, one is started for the purpose.
+    if find_services(home) or home.connection_file.exists():
+        was_up = True
+        launched = Launched(home, "supervisor", "supervisor", ["--down"])
+        if launched.process.wait():
+            raise TermbusError("UNAVAILABLE", launched.last_words())
+    return was_up
+
+
+def replace(home: Home, names: Sequence[str]) -> None:
+    """Have each of these services hand over to a successor, one after another."""
+    if not find_services(home):
+        raise not_running(home)
+    if not find_supervisor(home):
+        start_in_background(home, None)
+    for name in names:
+        _until(lambda: _is_ready(home, name), home, name)  # noqa: B023
+        if old := find_service(home, name):
+            ask_to_leave(home, old, "hand_over")
+            _until(lambda: _is_ready(home, name, other_than=old), home, name)  # noqa: B023
+
+
+def _is_ready(home: Home, name: str, other_than: Card | None = None) -> bool:
+    card = find_service(home, name)
+    return bool(card and card.ready and (other_than is None or card.started_at != other_than.started_at))
+
+
+def _wake(card: Card) -> None:
+    """A supervisor in the foreground may have been suspended with Ctrl+Z."""
+    with suppress(psutil.Error):
+        if (process := psutil.Process(card.pid)).status() == psutil.STATUS_STOPPED:
+            process.resume()
+
+
+def _until(condition: Callable[[], object], home: Home, what: str) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TermbusError(
+                "TIMEOUT", f"{what} was not ready within {_START_SECONDS:g} s: see the logs in {home.logs}"
+            )
+        time.sleep(_POLL_SECONDS)

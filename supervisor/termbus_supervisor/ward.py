@@ -1,0 +1,106 @@
+"""One service in the supervisor's care, whether it started that process or found it running."""
+
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+import psutil
+
+from termbus._internal.home import Home
+from termbus._internal.identity import birth
+from termbus._internal.leaving import ask_to_leave
+from termbus._internal.presence import Card, find_service, last_beat
+from termbus._internal.service import REFUSED_TO_START
+from termbus_supervisor.health import Health
+from termbus_supervisor.launching import Launched
+
+log = logging.getLogger(__name__)
+
+
+class Ward:
+    def __init__(self, home: Home, kind: str, name: str, arguments: Sequence[str] = ()) -> None:
+        self.name = name
+        self.arguments = arguments
+        self.wanted = False
+        """Whether to start one when there is none."""
+        self.restarts = 0
+        self.card: Card | None = find_service(home, name)
+        self.launched: Launched | None = None
+        self.failure: str | None = None
+        """Why the last one ended before it was ready."""
+        self._home = home
+        self._kind = kind
+        self._health = Health()
+        self._start_at = 0.0
+        self._replacing = False
+        self._asked_to_stop = False
+
+    @property
+    def present(self) -> bool:
+        return bool(self.card or self.launched)
+
+    @property
+    def ready(self) -> bool:
+        return bool(self.card and self.card.ready)
+
+    @property
+    def pid(self) -> int | None:
+        return self.launched.process.pid if self.launched else self.card.pid if self.card else None
+
+    def tend(self) -> None:
+        """Bring what is known up to date, and start a process if one is due."""
+        if self.present and not self._alive():
+            self._on_end()
+        if not self.ready:
+            self.card = find_service(self._home, self.name)
+        if self.wanted and not self.present and time.monotonic() >= self._start_at:
+            self._start()
+
+    def tick(self) -> None:
+        if (pid := self.pid) and self._health.is_hung(last_beat(self._home, self.name), ready=self.ready):
+            log.warning("%s has stopped answering, and is being replaced", self.name)
+            with suppress(psutil.Error):
+                process = psutil.Process(pid)
+                if self._alive():
+                    process.kill()
+
+    def stop(self) -> None:
+        """Call this until it is no longer `present`. One that is still starting is asked once it can hear."""
+        self.wanted = False
+        if self.card and self.card.ready and not self._asked_to_stop:
+            self._asked_to_stop = True
+            ask_to_leave(self._home, self.card, "stop")
+
+    def kill(self) -> None:
+        self.wanted = False
+        if self.launched:
+            self.launched.process.kill()
+
+    def _alive(self) -> bool:
+        if self.launched:
+            return self.launched.process.poll() is None
+        return self.card is not None and birth(self.card.pid) == self.card.birth
+
+    def _on_end(self) -> None:
+        launched, was_ready = self.launched, self.ready
+        code = launched.process.returncode if launched else None
+        self.card = self.launched = None
+        if launched and not was_ready and code is not None and code > 0:
+            self.failure = launched.last_words()
+        if self.wanted and code != 0:
+            why = self.failure if code == REFUSED_TO_START else f"code {code}" if code else "cause unknown"
+            log.log(logging.WARNING if was_ready else logging.INFO, "%s has ended (%s)", self.name, why)
+        self._start_at = time.monotonic() + self._health.ended(cleanly=code == 0)
+        self._replacing, self._asked_to_stop = True, False
+
+    def _start(self) -> None:
+        try:
+            self.launched = Launched(self._home, self._kind, self.name, self.arguments)
+        except OSError as error:
+            self.failure = f"{self.name} cannot be started: {error}"
+            log.warning("%s", self.failure)
+            self._start_at = time.monotonic() + self._health.ended(cleanly=False)
+        else:
+            self.restarts += self._replacing
+            self._replacing = False
