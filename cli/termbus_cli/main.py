@@ -1,85 +1,38 @@
-"""The `termbus` command. A verb's module is imported only when it is used, which keeps start-up short."""
+"""Where the `termbus` command starts."""
 
 import sys
-from importlib import import_module
-from typing import Any
-
-import click
-
-from termbus_cli.text import visible
-from termbus_contracts.errors import TermbusError
-
-SECTIONS = {
-    "Start and stop termbus": ("up", "down", "restart", "status", "url", "doctor", "service"),
-    "Start something": ("run", "new", "task", "rerun", "open"),
-    "Look at runs": ("ls", "show", "logs", "wait", "recording", "activity"),
-    "End runs": ("stop", "kill", "rm"),
-    "Use a terminal": ("attach", "send", "screen", "expect", "tmux"),
-    "Set up": ("workspace", "profiles", "completion"),
-    "Run one service in the foreground": ("broker", "ptyworker", "taskworker", "gateway"),
-}
-VERBS = [verb for verbs in SECTIONS.values() for verb in verbs]
-
-# These pass on a run's exit code, so a failure of their own needs one that programs do not use.
-_STAND_INS = ("run", "task", "wait")
-OWN_FAILURE = 125
-INTERRUPTED = 130
-
-
-class Verbs(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return VERBS
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in VERBS:
-            return None
-        command: click.Command = import_module(f"termbus_cli.verbs.{cmd_name}").command
-        return command
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in VERBS and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
-            hint = "".join(f" Did you mean `termbus {verb}`?" for verb in get_close_matches(args[0], VERBS, 1))
-            ctx.fail(f"There is no verb {args[0]!r}.{hint}")
-        return super().resolve_command(ctx, args)
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, VERBS))
-        for title, verbs in SECTIONS.items():
-            commands = {verb: command for verb in verbs if (command := self.get_command(ctx, verb))}
-            with formatter.section(title):
-                formatter.write_dl([(verb.ljust(width), it.get_short_help_str(100)) for verb, it in commands.items()])
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except TermbusError as error:
-            click.echo(f"termbus: {visible(error.message)}", err=True)
-            ctx.exit(OWN_FAILURE if ctx.invoked_subcommand in _STAND_INS else 1)
-        except click.UsageError as error:
-            if ctx.invoked_subcommand in _STAND_INS:
-                error.show()
-                ctx.exit(OWN_FAILURE)
-            raise
-        except KeyboardInterrupt:
-            ctx.exit(INTERRUPTED)
-
-
-@click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(package_name="termbus", message="termbus %(version)s")
-def termbus() -> None:
-    """Keep terminals and long commands in a local service, and use them from a browser, a shell or a script.
-
-    \b
-    Examples:
-      termbus up --background        start termbus and open its page
-      termbus run -- make test       run a command, and see it in the page too
-      termbus attach $(termbus new)  open a terminal that outlives this one
-    """
 
 
 def main() -> None:
-    termbus.main(sys.argv[1:], prog_name="termbus")
+    if sys.argv[1:] == ["ls"]:
+        _list_runs()
+        return
+    from termbus_cli.group import termbus
+
+    termbus.main(sys.argv[1:], prog_name="termbus", windows_expand_args=False)
+
+
+def _list_runs() -> None:
+    """A plain `ls` has nothing to parse, and importing the parser would be a quarter of its time."""
+    import gc
+    import os
+
+    # Nothing that this short process imports is garbage, and looking for some costs it a tenth of its time.
+    gc.disable()
+    from termbus._internal.bus import Bus
+    from termbus_cli.listing import print_runs, recent_runs
+    from termbus_cli.printing import note
+    from termbus_contracts.errors import TermbusError
+    from termbus_contracts.operations.catalog import ListRuns
+
+    gc.freeze()
+    try:
+        with Bus() as bus:
+            print_runs(*recent_runs(bus, ListRuns()))
+    except TermbusError as error:
+        note(error.message)
+        sys.exit(1)
+    except (BrokenPipeError, KeyboardInterrupt):
+        # Python would complain at exit about what it could not flush.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

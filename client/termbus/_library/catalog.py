@@ -84,7 +84,7 @@ async def remove(port: Port, id: str, *, force: bool = False) -> Run:
     return await port.call(Remove(id, force))
 
 
-async def open(port: Port, target: Word) -> None:  # noqa: A001
+async def open(port: Port, target: Word) -> None:
     """Open a file, folder or web address in this computer's default program. It is no run, and needs no service."""
     await port.aside(partial(open_default, target))
 

@@ -1,0 +1,142 @@
+"""Arguments that many verbs share, with their completion."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from termbus._internal.bus import Bus
+from termbus_cli.printing import note
+from termbus_cli.text import visible
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.catalog import Get, ListRuns
+from termbus_contracts.runs import Run
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+Completer = Callable[[click.Context, click.Parameter, str], "list[CompletionItem]"]
+
+# Everything after the program's name belongs to the program.
+COMMAND_FOLLOWS = {"allow_interspersed_args": False}
+_CANDIDATES_SHOWN = 5
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def find_run(bus: Bus, id: str) -> Run:
+    """The run with this id, or else the only one whose id starts so."""
+    try:
+        return bus.call(Get(id))
+    except TermbusError as error:
+        if error.code not in ("NOT_FOUND", "INVALID"):
+            raise
+        found = bus.call(ListRuns(id_prefix=id, limit=_CANDIDATES_SHOWN + 1)).runs if error.code == "NOT_FOUND" else []
+    if len(found) == 1:
+        return found[0]
+    if not found:
+        raise TermbusError("NOT_FOUND", f"there is no run {id!r}: see `termbus ls`")
+    ids = ", ".join(run.id for run in found[:_CANDIDATES_SHOWN]) + (" and more" if found[_CANDIDATES_SHOWN:] else "")
+    raise TermbusError("INVALID", f"{id!r} could be {ids}: give more of the id")
+
+
+def for_each_run(bus: Bus, ids: Sequence[str], act: Callable[[Run], None]) -> bool:
+    """Act on every run that can be found, as `rm` does with files, and say whether all went well."""
+    fine = True
+    for id in ids:
+        try:
+            act(find_run(bus, id))
+        except TermbusError as error:
+            if error.code == "UNAVAILABLE":
+                raise
+            note(error.message)
+            fine = False
+    return fine
+
+
+def completer(choices: Callable[[Bus, str], Iterable[tuple[str, str]]]) -> Completer:
+    """Completion from the service. `choices` gives each value with its description."""
+
+    def complete(_context: click.Context, _parameter: click.Parameter, start: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        try:
+            with Bus(retry=0) as bus:
+                found = [(value, about) for value, about in choices(bus, start) if value.startswith(start)]
+        except TermbusError:
+            return []
+        return [CompletionItem(value, help=visible(about)) for value, about in found if value == visible(value)]
+
+    return complete
+
+
+def _ids(*, live: bool) -> Completer:
+    def choices(bus: Bus, start: str) -> list[tuple[str, str]]:
+        runs = bus.call(ListRuns(["queued", "running"] if live else [], id_prefix=start or None)).runs
+        return [(run.id, f"{run.name} ({run.status})") for run in runs]
+
+    return completer(choices)
+
+
+def _workspaces(bus: Bus, _start: str) -> list[tuple[str, str]]:
+    from termbus_contracts.operations.workspaces import ListWorkspaces
+
+    return [(workspace.id, workspace.root) for workspace in bus.call(ListWorkspaces()).workspaces]
+
+
+any_run = _ids(live=False)
+live_run = _ids(live=True)
+any_workspace = completer(_workspaces)
+
+
+class Duration(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    name = "seconds"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = str(value)
+        unit = _UNIT_SECONDS.get(text[-1:])
+        try:
+            seconds = float(text[:-1]) * unit if unit else float(text)
+        except ValueError:
+            seconds = math.nan
+        if not 0 <= seconds < math.inf:
+            self.fail(f"{text!r} is not a time such as 30, 0.5, 10m or 2h", param, ctx)
+        return seconds
+
+
+def signal_name(text: str) -> Any:
+    """`int`, `INT` and `SIGINT` are all SIGINT."""
+    from typing import get_args
+
+    from termbus_contracts.fields import Signal
+
+    name = "SIG" + text.upper().removeprefix("SIG")
+    if name not in get_args(Signal):
+        raise ValueError(f"{text!r} is none of {', '.join(get_args(Signal))}")
+    return name
+
+
+def _variables(_context: click.Context, _parameter: click.Parameter, settings: Sequence[str]) -> dict[str, str]:
+    variables = {}
+    for setting in settings:
+        name, equals, value = setting.partition("=")
+        if not name:
+            raise click.BadParameter("give NAME=VALUE, or NAME")
+        if not equals and name not in os.environ:
+            # The word is not quoted, since it may be a secret whose NAME= was forgotten.
+            raise click.BadParameter("it has no `=`, and is not the name of a variable that is set here")
+        variables[name] = value if equals else os.environ[name]
+    return variables
+
+
+env_option = click.option(
+    "-e",
+    "--env",
+    multiple=True,
+    metavar="NAME[=VALUE]",
+    callback=_variables,
+    help="Set a variable. NAME alone passes its value from here, which keeps a secret off the command line.",
+)

@@ -1,0 +1,16 @@
+"""The terminal that this command runs in: its keyboard, its size and its job control."""
+
+import sys
+
+if sys.platform == "win32":
+    from termbus_cli.console import windows as _system
+else:
+    from termbus_cli.console import posix as _system
+
+ENDING_SIGNALS = _system.ENDING_SIGNALS
+raw_keys = _system.raw_keys
+line_keys = _system.line_keys
+read_input = _system.read_input
+write_all = _system.write_all
+on_resize = _system.on_resize
+on_suspend = _system.on_suspend

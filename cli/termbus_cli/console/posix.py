@@ -1,0 +1,102 @@
+"""The console on POSIX."""
+
+import errno
+import os
+import select
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+assert sys.platform != "win32"
+
+import termios  # noqa: E402
+import tty  # noqa: E402
+
+ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+
+_READ_BYTES = 512 << 10
+# How soon a job that was brought to the foreground starts to read its terminal.
+_BACKGROUND_PAUSE_SECONDS = 0.2
+
+
+@contextmanager
+def _settings_kept() -> Iterator[list[Any]]:
+    found = termios.tcgetattr(0)
+    try:
+        yield termios.tcgetattr(0)
+    finally:
+        # A terminal that has hung up has no settings left.
+        with suppress(termios.error):
+            termios.tcsetattr(0, termios.TCSADRAIN, found)
+
+
+@contextmanager
+def raw_keys() -> Iterator[None]:
+    """Every key is passed on as it is pressed, Ctrl+C too."""
+    with _settings_kept():
+        tty.setraw(0, termios.TCSADRAIN)
+        yield
+
+
+@contextmanager
+def line_keys(urgent: bytes) -> Iterator[None]:
+    """Lines are edited and echoed as usual, but the `urgent` key is passed on without waiting for Enter."""
+    with _settings_kept() as settings:
+        if urgent:
+            settings[tty.CC][termios.VEOL] = urgent
+        termios.tcsetattr(0, termios.TCSADRAIN, settings)
+        yield
+
+
+def read_input() -> bytes:
+    """Some of stdin, or nothing at its end. Call it from a thread that has no other job."""
+    # A background job that reads its terminal is suspended, unless it blocks this. Then the read fails instead.
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    while True:
+        try:
+            return os.read(0, _READ_BYTES)
+        except BlockingIOError:
+            select.select([0], [], [])
+        except OSError as error:
+            if error.errno != errno.EIO or not os.isatty(0):
+                raise
+            time.sleep(_BACKGROUND_PAUSE_SECONDS)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:
+            # Node.js, for one, hands its children non-blocking pipes.
+            select.select([], [descriptor], [])
+
+
+@contextmanager
+def on_resize(callback: Callable[[], None]) -> Iterator[None]:
+    before = signal.signal(signal.SIGWINCH, lambda *_: callback())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGWINCH, before)
+
+
+@contextmanager
+def on_suspend(paused: Callable[[], AbstractContextManager[None]]) -> Iterator[None]:
+    """Ctrl+Z suspends this process inside a `with paused()` block."""
+
+    def suspend(*_: object) -> None:
+        with paused():
+            signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTSTP)
+            signal.signal(signal.SIGTSTP, suspend)
+
+    before = signal.signal(signal.SIGTSTP, suspend)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTSTP, before)

@@ -1,0 +1,94 @@
+"""The console on Windows."""
+
+import ctypes
+import os
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+assert sys.platform == "win32"
+
+import msvcrt  # noqa: E402
+
+ENDING_SIGNALS = (signal.SIGTERM, signal.SIGBREAK)
+
+_READ_BYTES = 512 << 10
+# A console tells of a new size only among its key events, which reading it as a file hides.
+_SIZE_POLL_SECONDS = 0.2
+_PROCESSED_LINE_AND_ECHO_INPUT = 0x1 | 0x2 | 0x4
+_VIRTUAL_TERMINAL_INPUT = 0x200
+_VIRTUAL_TERMINAL_OUTPUT = 0x1 | 0x4
+_NO_AUTOMATIC_RETURN = 0x8
+
+
+@contextmanager
+def _mode(descriptor: int, on: int, off: int = 0) -> Iterator[None]:
+    kernel = ctypes.WinDLL("kernel32")
+    handle, found = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor)), ctypes.c_ulong()
+    is_console = kernel.GetConsoleMode(handle, ctypes.byref(found))
+    if is_console:
+        kernel.SetConsoleMode(handle, found.value & ~off | on)
+    try:
+        yield
+    finally:
+        if is_console:
+            kernel.SetConsoleMode(handle, found.value)
+
+
+@contextmanager
+def raw_keys() -> Iterator[None]:
+    """Every key is passed on as it is pressed, Ctrl+C too."""
+    with (
+        _mode(0, _VIRTUAL_TERMINAL_INPUT, _PROCESSED_LINE_AND_ECHO_INPUT),
+        _mode(1, _VIRTUAL_TERMINAL_OUTPUT | _NO_AUTOMATIC_RETURN),
+    ):
+        yield
+
+
+def line_keys(urgent: bytes) -> AbstractContextManager[None]:
+    """Lines are edited and echoed as usual. A console passes on no key before Enter, not even the `urgent` one."""
+    return _mode(1, _VIRTUAL_TERMINAL_OUTPUT)
+
+
+def read_input() -> bytes:
+    """Some of stdin, or nothing at its end. Call it from a thread that has no other job."""
+    # Python's own file reads a console as UTF-8, and anything else without translating line ends.
+    data: bytes = sys.stdin.buffer.raw.read(_READ_BYTES)  # type: ignore[attr-defined, union-attr, unused-ignore]
+    return data
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    file = (sys.stdout if descriptor == 1 else sys.stderr).buffer
+    try:
+        file.write(data)
+        file.flush()
+    except OSError as error:
+        # A pipe without a reader gives EINVAL here.
+        if os.isatty(descriptor):
+            raise
+        raise BrokenPipeError from error
+
+
+@contextmanager
+def on_resize(callback: Callable[[], None]) -> Iterator[None]:
+    done = threading.Event()
+
+    def watch() -> None:
+        size = shutil.get_terminal_size()
+        while not done.wait(_SIZE_POLL_SECONDS):
+            if size != (size := shutil.get_terminal_size()):
+                callback()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def on_suspend(paused: Callable[[], AbstractContextManager[None]]) -> AbstractContextManager[None]:
+    """Windows has no job control."""
+    return nullcontext()

@@ -1,0 +1,78 @@
+"""Passing this command's stdin on to one run after another."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from termbus._library import link as links
+from termbus._library.blocking import finish
+from termbus._library.link import Link
+from termbus_cli import console
+from termbus_contracts.errors import TermbusError
+
+# How long detaching waits for the keys before it to be taken.
+_LAST_KEYS_SECONDS = 1.0
+
+
+class Keyboard:
+    """A read of stdin cannot be called off, so one thread reads for the whole command and another sends."""
+
+    def __init__(self, detach_key: bytes = b"") -> None:
+        self.detach_key = detach_key
+        self.detached = threading.Event()
+        self.failure: TermbusError | None = None
+        """Why some input never reached a run that was still reading."""
+        self._pieces: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        # Keys are read without limit, so that the detach key works even while the run is not reading.
+        self._room = None if detach_key else threading.Semaphore(2)
+        self._reading = threading.Thread(target=self._read, daemon=True)
+        self._at_end = False
+
+    @contextmanager
+    def typing_into(self, link: Link, *, viewer: str | None = None, pass_end: bool = True) -> Iterator[None]:
+        """With `pass_end`, the end of stdin is passed on too."""
+        if self._reading.ident is None:
+            self._reading.start()
+        over = threading.Event()
+        sender = threading.Thread(target=self._send, args=(link, viewer, pass_end, over.is_set), daemon=True)
+        sender.start()
+        try:
+            yield
+        finally:
+            if self.detached.is_set():
+                sender.join(_LAST_KEYS_SECONDS)
+            over.set()
+            self._pieces.put(None)
+
+    def _read(self) -> None:
+        try:
+            while (not self._room or self._room.acquire()) and (data := console.read_input()):
+                if self.detach_key and self.detach_key in data:
+                    if before := data.partition(self.detach_key)[0]:
+                        self._pieces.put(before)
+                    self.detached.set()
+                    break
+                self._pieces.put(data)
+        except OSError as error:
+            self.failure = TermbusError("INVALID", f"stdin cannot be read ({error.strerror}): pass --no-stdin")
+        self._at_end = True
+        self._pieces.put(None)
+
+    def _send(self, link: Link, viewer: str | None, pass_end: bool, is_over: Callable[[], bool]) -> None:
+        last = b""
+        try:
+            while not is_over() and not (self._at_end and self._pieces.empty()):
+                if data := self._pieces.get():
+                    if self._room:
+                        self._room.release()
+                    finish(links.send(link, last := data, viewer=viewer))
+            if pass_end and not is_over() and not self.detached.is_set() and not self.failure:
+                finish(links.end_input(link, last))
+        except TermbusError as error:
+            # CONFLICT: the run has ended or closed its stdin, which is its right.
+            if error.code != "CONFLICT":
+                self.failure = error
+        if self.failure and pass_end:
+            # End-of-file would pass a part of the input off as the whole, and without it the run waits for ever.
+            finish(links.interrupt(link))

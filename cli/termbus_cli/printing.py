@@ -1,0 +1,117 @@
+"""What verbs print: tables on a terminal, tab-separated lines in a pipe, and JSON."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from termbus_cli.text import visible
+from termbus_contracts.runs import Run
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+_COLOURS = {"running": "cyan", "queued": "yellow", "succeeded": "green", "failed": "red", "lost": "red"}
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+# These may be long, and give way on a narrow terminal. The other columns are what a person copies or scans.
+_ELASTIC = ("NAME", "COMMAND", "ROOT", "LABEL", "NOTE", "PROCESS")
+
+
+def say(line: str) -> None:
+    sys.stdout.write(line + "\n")
+    sys.stdout.flush()
+
+
+def note(message: str) -> None:
+    """A word from termbus itself, kept apart from the data."""
+    print(f"termbus: {visible(message)}", file=sys.stderr, flush=True)
+
+
+def print_json(value: object, *, one_line: bool = False) -> None:
+    say(json.dumps(msgspec.to_builtins(value), indent=None if one_line else 2))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    if sys.stdout.isatty():
+        from rich.console import Console
+
+        Console().print(make_table(headings, rows))
+    else:
+        sys.stdout.write("".join("\t".join(map(cell, row)) + "\n" for row in rows))
+        sys.stdout.flush()
+
+
+def make_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> "Table":
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, no_wrap=heading not in _ELASTIC)
+    for row in rows:
+        # Text is never read as markup.
+        texts = [Text(cell(value), no_wrap=True, overflow="ellipsis") for value in row]
+        if "STATUS" in headings:
+            status = texts[headings.index("STATUS")]
+            status.stylize(_COLOURS.get(status.plain, "dim"))
+        table.add_row(*texts)
+    return table
+
+
+def cell(value: object) -> str:
+    return "-" if value is None or value == "" else visible(str(value))
+
+
+def command_line(argv: Sequence[str]) -> str:
+    import shlex
+
+    return shlex.join(argv)
+
+
+def moment(seconds: float) -> str:
+    """Local time: for a person on a terminal, and as one word in a pipe."""
+    when = time.localtime(seconds)
+    if not sys.stdout.isatty():
+        return time.strftime("%Y-%m-%dT%H:%M:%S", when)
+    return time.strftime("%H:%M:%S" if when[:3] == time.localtime()[:3] else "%b %d %H:%M", when)
+
+
+def duration(run: Run) -> str | None:
+    if run.started_at is None:
+        return None
+    seconds = max((run.ended_at or time.time()) - run.started_at, 0)
+    for (unit, size), (smaller, smaller_size) in pairwise(_UNITS):
+        if seconds >= size:
+            return f"{int(seconds // size)}{unit}{int(seconds % size // smaller_size):02}{smaller}"
+    return f"{seconds:.1f}s"
+
+
+def outcome(run: Run) -> str | int | None:
+    return run.signal or run.exit_code
+
+
+def terminal_size() -> tuple[int, int]:
+    """The columns and rows of the terminal that we are in, if any."""
+    for descriptor in (1, 2, 0):
+        try:
+            cols, rows = os.get_terminal_size(descriptor)
+        except OSError:
+            continue
+        if cols and rows:
+            return cols, rows
+    return 80, 24
+
+
+def report(run: Run) -> None:
+    """Tell what an ended run's exit code and output do not."""
+    for warning in run.warnings:
+        note(f"run {run.id}: {warning}")
+    if run.incomplete:
+        note(f"run {run.id}: some of its input or output may be missing")
+    if run.status != "succeeded" and run.reason not in ("exit_code", "signal"):
+        note(f"run {run.id} {run.status}: {run.message or run.reason}")

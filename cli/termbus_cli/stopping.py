@@ -1,0 +1,51 @@
+"""Stopping several runs at once, for `stop` and `kill`."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from termbus._library.blocking import BlockingPort, finish
+from termbus_cli.arguments import for_each_run
+from termbus_cli.printing import note, outcome, print_json, print_table
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.fields import Signal
+from termbus_contracts.operations.catalog import Stop
+from termbus_contracts.runs import Run
+
+# Each stop may take its whole ladder, so they are waited for side by side, each on a connection of its own.
+_AT_ONCE = 32
+
+
+def stop_runs(port: BlockingPort, runs: Sequence[Run], first_signal: Signal | None) -> list[Run]:
+    """The runs that have ended. Of the others, it tells why not."""
+
+    def stop(run: Run) -> Run | None:
+        try:
+            return finish(port.call(Stop(run.id, first_signal)))
+        except TermbusError as error:
+            note(error.message)
+            return None
+
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        # The queued ones go first, or they would start in the places of the running ones.
+        ended = list(pool.map(stop, [run for run in runs if run.status == "queued"]))
+        ended += pool.map(stop, [run for run in runs if run.status != "queued"])
+    by_id = {run.id: run for run in ended if run}
+    return [by_id[run.id] for run in runs if run.id in by_id]
+
+
+def stop_and_print(
+    port: BlockingPort, ids: Sequence[str], others: Sequence[Run], first_signal: Signal | None, *, as_json: bool
+) -> int:
+    """Stop the runs with these ids and the `others`, and return the exit code."""
+    runs = list(others)
+    with port.bus() as bus:
+        found = for_each_run(bus, ids, runs.append)
+    ended = stop_runs(port, runs, first_signal)
+    if as_json:
+        print_json(ended)
+    elif ended:
+        print_table(("ID", "STATUS", "EXIT"), [(run.id, run.status, outcome(run)) for run in ended])
+    for run in ended:
+        for warning in run.warnings:
+            note(f"run {run.id}: {warning}")
+    return 0 if found and len(ended) == len(runs) else 1

@@ -1,0 +1,46 @@
+"""termbus attach"""
+
+import click
+
+from termbus._library.blocking import BlockingPort
+from termbus._library.link import Link
+from termbus_cli.arguments import find_run, live_run
+from termbus_cli.attaching import DETACH_KEY, Viewer, interactive, key_byte, note_detached, refuse_own_output
+from termbus_cli.keyboard import Keyboard
+from termbus_cli.printing import note
+from termbus_cli.signals import unwinding
+
+
+@click.command("attach")
+@click.argument("id", shell_complete=live_run)
+@click.option(
+    "--detach-key",
+    type=key_byte,
+    default=DETACH_KEY,
+    metavar="KEY",
+    envvar="TERMBUS_DETACH_KEY",
+    help=f"The key that leaves, or `none`. [default: {DETACH_KEY}, or $TERMBUS_DETACH_KEY]",
+)
+@click.option("-r", "--read-only", is_flag=True, help="Only watch, without typing or resizing. Ctrl+C leaves.")
+def command(id: str, detach_key: bytes, read_only: bool) -> None:
+    """Use a run from this terminal. Ctrl+] leaves it running.
+
+    The run's screen is drawn as it is now, and it takes this terminal's size. For a task on pipes, each line that you
+    type goes to its stdin, and Ctrl+C sends it SIGINT.
+
+    \b
+    Examples:
+      termbus attach $(termbus new)
+      termbus attach --read-only build
+    """
+    port = BlockingPort()
+    with port.bus() as bus:
+        run = find_run(bus, id)
+    refuse_own_output(run)
+    keyboard = None if read_only or run.ended else Keyboard(detach_key if interactive() else b"")
+    with unwinding():
+        run = Viewer(port, Link(port, run), keyboard).watch(joining=True, fit=keyboard is not None)
+    if run.ended:
+        note(f"run {run.id} {run.status}" + (f": {run.message}" if run.message else ""))
+    else:
+        note_detached(run)

@@ -1,0 +1,30 @@
+"""termbus new"""
+
+from typing import Any
+
+import click
+
+from termbus._library import starting
+from termbus._library.blocking import BlockingPort, finish
+from termbus_cli.arguments import COMMAND_FOLLOWS, json_option
+from termbus_cli.printing import terminal_size
+from termbus_cli.run_flags import run_options, terminal_flags
+from termbus_cli.started import print_started
+
+
+@click.command("new", context_settings=COMMAND_FOLLOWS)
+@click.argument("argv", nargs=-1, type=click.UNPROCESSED)
+@terminal_flags
+@json_option
+def command(argv: tuple[str, ...], as_json: bool, **flags: Any) -> None:
+    """Open a terminal, and print its id.
+
+    It runs your shell, unless it is given a profile or a command.
+
+    \b
+    Examples:
+      termbus attach $(termbus new)
+      termbus new --profile claude --name review
+      termbus new --id db -- psql shop
+    """
+    print_started(finish(starting.terminal(BlockingPort(), argv, **run_options(flags, terminal_size()))).run, as_json)

@@ -1,0 +1,39 @@
+"""termbus recording"""
+
+from pathlib import Path
+
+import click
+
+from termbus._internal.home import open_private
+from termbus._library import output
+from termbus._library.blocking import BlockingPort, finish
+from termbus._library.link import Link
+from termbus_cli import console
+from termbus_cli.arguments import any_run, find_run
+from termbus_cli.showing import STDOUT
+from termbus_contracts.errors import TermbusError
+
+
+@click.command("recording")
+@click.argument("id", shell_complete=any_run)
+@click.option("-o", "--output", "path", type=click.Path(dir_okay=False, path_type=Path), help="Write it to this file.")
+def command(id: str, path: Path | None) -> None:
+    """Print a run's recording, as an asciicast v2 file.
+
+    \b
+    Examples:
+      termbus recording build -o build.cast
+      termbus recording build | asciinema play -
+    """
+    port = BlockingPort()
+    with port.bus() as bus:
+        run = find_run(bus, id)
+    cast = finish(output.recording(Link(port, run)))
+    if path is None:
+        console.write_all(STDOUT, cast)
+        return
+    try:
+        with open(path, "wb", opener=open_private) as file:
+            file.write(cast)
+    except OSError as error:
+        raise TermbusError("INVALID", f"{path} cannot be written: {error.strerror}") from None

@@ -1,0 +1,28 @@
+"""termbus rerun"""
+
+import click
+
+from termbus._library import starting
+from termbus._library.blocking import BlockingPort, finish
+from termbus_cli.arguments import any_run, env_option, find_run, json_option
+from termbus_cli.started import print_started
+
+
+@click.command("rerun")
+@click.argument("id", shell_complete=any_run)
+@env_option
+@json_option
+def command(id: str, env: dict[str, str], as_json: bool) -> None:
+    """Start a run's command again, and print the new id.
+
+    Secrets in a run's environment are erased when it ends. Pass them again with -e.
+
+    \b
+    Examples:
+      termbus rerun build
+      termbus logs -f $(termbus rerun deploy -e DEPLOY_TOKEN)
+    """
+    port = BlockingPort()
+    with port.bus() as bus:
+        run = find_run(bus, id)
+    print_started(finish(starting.rerun(port, run.id, env=env)).run, as_json)

@@ -1,0 +1,38 @@
+"""termbus rm"""
+
+import sys
+
+import click
+
+from termbus._internal.bus import Bus
+from termbus_cli.arguments import any_run, for_each_run, json_option
+from termbus_cli.printing import print_json
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.catalog import Remove
+from termbus_contracts.runs import Run
+
+
+@click.command("rm")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True, shell_complete=any_run)
+@click.option("-f", "--force", is_flag=True, help="Stop a live run first.")
+@json_option
+def command(ids: tuple[str, ...], force: bool, as_json: bool) -> None:
+    """Forget runs, and delete their output.
+
+    \b
+    Examples:
+      termbus rm build
+      termbus rm $(termbus ls -aq --status succeeded)
+    """
+    removed = []
+
+    def remove(run: Run) -> None:
+        if not run.ended and not force:
+            raise TermbusError("CONFLICT", f"run {run.id} is {run.status}: stop it first, or pass --force")
+        removed.append(bus.call(Remove(run.id, force)))
+
+    with Bus() as bus:
+        fine = for_each_run(bus, ids, remove)
+    if as_json:
+        print_json(removed)
+    sys.exit(0 if fine else 1)

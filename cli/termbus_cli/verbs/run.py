@@ -1,0 +1,68 @@
+"""termbus run"""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from termbus._library import starting
+from termbus._library.blocking import BlockingPort, finish
+from termbus._library.specs import make_spec
+from termbus_cli.arguments import COMMAND_FOLLOWS, find_run
+from termbus_cli.foreground import Foreground, has_stdin
+from termbus_cli.plans import print_dry_run
+from termbus_cli.printing import terminal_size
+from termbus_cli.run_flags import run_options, task_flags
+from termbus_cli.showing import STDOUT
+from termbus_cli.started import print_started
+
+
+@click.command("run", context_settings=COMMAND_FOLLOWS)
+@click.argument("argv", nargs=-1, type=click.UNPROCESSED)
+@click.option("-b", "--background", is_flag=True, help="Print the run's id and return at once.")
+@click.option("-n", "--no-stdin", is_flag=True, help="Do not pass on this command's stdin.")
+@click.option("--stdin", type=click.Choice(["none", "pipe"]), help="With -b, `pipe` keeps a stdin open for `send`.")
+@task_flags
+@click.option("--dry-run", is_flag=True, help="Tell what would start, and start nothing.")
+@click.option("--json", "as_json", is_flag=True, help="With -b or --dry-run, print JSON.")
+def command(
+    argv: tuple[str, ...], background: bool, no_stdin: bool, dry_run: bool, as_json: bool, **flags: Any
+) -> None:
+    """Run a command, here or in the background.
+
+    In the foreground this stands in for the command: stdin goes to it, stdout and stderr come back apart, and the
+    exit code is its own. Ctrl+C stops it with SIGINT first, and a second Ctrl+C kills it.
+
+    The exit code is 128+N for signal N, 127 for a missing program, 124 for a timeout, and 125 for any other ending.
+
+    \b
+    Examples:
+      termbus run -- make test
+      termbus run -- pg_dump shop | gzip > shop.sql.gz
+      termbus run --pty -- npm init
+      termbus run -b --id build --timeout 10m -- make
+      termbus run -b --after build --group deploy -c './deploy.sh && notify-send done'
+    """
+    background = background or flags["detached"]
+    if not (argv or flags["shell"] or flags["profile"]):
+        raise click.UsageError("Give a command, as in `termbus run -- make test`.")
+    if as_json and not (background or dry_run):
+        raise click.UsageError("--json needs -b or --dry-run: in the foreground, stdout is the command's own.")
+    port = BlockingPort()
+    options = run_options(flags, terminal_size())
+    with port.bus() as bus:
+        options["after"] = [find_run(bus, id).id for id in flags["after"]]
+    if dry_run:
+        sys.exit(print_dry_run(finish(starting.dry_run(port, argv, **options)), as_json=as_json))
+    if background:
+        print_started(finish(starting.start(port, argv, **options)).run, as_json)
+        return
+    on_pty = flags["pty"] or flags["elevate"]
+    forward = not no_stdin and flags["stdin"] != "none" and (on_pty or has_stdin())
+    options["stdin"] = "pipe" if forward and not on_pty else "none"
+    # A terminal can skip to the present. Anywhere else every byte counts, so the run waits for us.
+    as_viewer = on_pty and os.isatty(STDOUT)
+    link = finish(starting.launch(port, make_spec(argv, options, backpressure=not as_viewer)))
+    foreground = Foreground(port, [link], forward_stdin=forward)
+    sys.exit(foreground.view(fit=not (flags["cols"] or flags["rows"])) if as_viewer else foreground.read())

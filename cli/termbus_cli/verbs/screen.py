@@ -1,0 +1,28 @@
+"""termbus screen"""
+
+import click
+
+from termbus._internal.bus import Bus
+from termbus_cli.arguments import any_run, find_run, json_option
+from termbus_cli.printing import print_json, say
+from termbus_contracts.operations.output import GetScreen
+
+
+@click.command("screen")
+@click.argument("id", shell_complete=any_run)
+@click.option("--history", type=click.IntRange(0), default=0, metavar="N", help="Add N lines of scrollback above it.")
+@json_option
+def command(id: str, history: int, as_json: bool) -> None:
+    """Print what is on a terminal's screen, as plain text.
+
+    \b
+    Examples:
+      termbus screen editor
+      termbus screen db --history 200 | grep ERROR
+    """
+    with Bus() as bus:
+        screen = bus.call(GetScreen(find_run(bus, id).id, history))
+    if as_json:
+        print_json(screen)
+    else:
+        say(screen.text.rstrip("\n"))

@@ -1,0 +1,47 @@
+"""termbus show"""
+
+import json
+
+import click
+import msgspec
+
+from termbus._internal.bus import Bus
+from termbus_cli.arguments import any_run, find_run, json_option
+from termbus_cli.printing import command_line, duration, moment, print_json, say
+from termbus_cli.text import visible
+
+# These serve the page and the follower.
+_UNSHOWN = ("revision", "removed")
+_LABEL_WIDTH = 14
+
+
+@click.command("show")
+@click.argument("id", shell_complete=any_run)
+@json_option
+def command(id: str, as_json: bool) -> None:
+    """Tell all about one run.
+
+    \b
+    Examples:
+      termbus show build
+      termbus show build --json | jq .result
+    """
+    with Bus() as bus:
+        run = find_run(bus, id)
+    if as_json:
+        print_json(run)
+        return
+    fields = msgspec.to_builtins(run) | {"argv": command_line(run.argv), "duration": duration(run)}
+    for name, value in fields.items():
+        if name not in _UNSHOWN and value is not None and value is not False and value != []:
+            say(f"{name + ':':<{_LABEL_WIDTH}}{visible(_worded(name, value))}")
+
+
+def _worded(name: str, value: object) -> str:
+    if name.endswith("_at") and isinstance(value, float):
+        return moment(value)
+    if isinstance(value, list):
+        return ("; " if name == "warnings" else ", ").join(value)
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False)
+    return "yes" if value is True else str(value)

@@ -1,0 +1,103 @@
+"""termbus wait"""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+from termbus._internal.bus import Bus
+from termbus.results import TIMED_OUT, exit_status
+from termbus_cli.arguments import Duration, any_run, find_run, json_option
+from termbus_cli.printing import duration, make_table, note, outcome, print_json, report
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.catalog import Get, Wait
+from termbus_contracts.runs import Run
+
+_REDRAW_SECONDS = 0.25
+_BAR_CELLS = 12
+# The heading, the summary and the prompt that follows them.
+_SPARE_ROWS = 3
+
+
+@click.command("wait")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True, shell_complete=any_run)
+@click.option("--timeout", type=Duration(), help="Give up after this long, with exit code 124. The runs go on.")
+@json_option
+def command(ids: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
+    """Wait until runs have ended.
+
+    The exit code is 0 if all succeeded, and otherwise that of the first one that did not, as for `run`.
+
+    \b
+    Examples:
+      termbus wait build
+      termbus wait --timeout 1h $(termbus ls -lq --group encode)
+    """
+    deadline = math.inf if timeout is None else time.monotonic() + timeout
+    with Bus() as bus:
+        runs = [find_run(bus, id) for id in ids]
+        if len(runs) > 1 and sys.stderr.isatty():
+            with _progress(bus, runs) as redraw:
+                _wait_for_all(bus, runs, deadline, redraw)
+        else:
+            _wait_for_all(bus, runs, deadline, None)
+        runs = [run if run.ended else bus.call(Get(run.id)) for run in runs]
+    if as_json:
+        print_json(runs)
+    if live := [run.id for run in runs if not run.ended]:
+        note(f"not ended after {timeout:g} s: {' '.join(live)}")
+        sys.exit(TIMED_OUT)
+    for run in runs:
+        report(run)
+    sys.exit(next(filter(None, map(exit_status, runs)), 0))
+
+
+def _wait_for_all(bus: Bus, runs: list[Run], deadline: float, redraw: Callable[[], None] | None) -> None:
+    for index in range(len(runs)):
+        while not runs[index].ended and (left := deadline - time.monotonic()) > 0:
+            seconds = min(left, _REDRAW_SECONDS) if redraw else left
+            try:
+                runs[index] = bus.call(Wait(runs[index].id, None if seconds == math.inf else seconds))
+            except TermbusError as error:
+                if error.code != "TIMEOUT":
+                    raise
+            if redraw:
+                redraw()
+
+
+@contextmanager
+def _progress(bus: Bus, runs: list[Run]) -> Iterator[Callable[[], None]]:
+    from rich.console import Console, Group
+    from rich.live import Live
+
+    console = Console(stderr=True)
+    drawn_at = -math.inf
+
+    def draw() -> None:
+        nonlocal drawn_at
+        drawn_at = time.monotonic()
+        # When not all fit, those that went well give way first.
+        by_interest = sorted(range(len(runs)), key=lambda index: (runs[index].ended, runs[index].status == "succeeded"))
+        shown = sorted(by_interest[: max(console.height - _SPARE_ROWS, 1)])
+        for index in shown:
+            if not runs[index].ended:
+                runs[index] = bus.call(Get(runs[index].id))
+        table = make_table(("ID", "STATUS", "EXIT", "TIME", "NAME", "NOTE"), [_row(runs[index]) for index in shown])
+        live.update(Group(table, f"{sum(run.ended for run in runs)} of {len(runs)} ended"), refresh=True)
+
+    with Live(console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False) as live:
+        draw()
+        yield lambda: draw() if time.monotonic() - drawn_at >= _REDRAW_SECONDS else None
+        draw()
+
+
+def _row(run: Run) -> tuple[object, ...]:
+    progress = {} if run.ended else run.progress or {}
+    words = [progress.get("message") or run.message or ""]
+    if (total := progress.get("total")) and total > 0:
+        share = min(max((progress.get("current") or 0) / total, 0), 1)
+        words.insert(0, f"[{'#' * round(share * _BAR_CELLS):<{_BAR_CELLS}}] {share:.0%}")
+    return run.id, run.status, outcome(run), duration(run), run.name, " ".join(words)
