@@ -69,7 +69,7 @@ class Controls:
         while self._waiting:
             request = self._next()
             try:
-                await self._context.bus.call(request)  # type: ignore[misc]
+                await self._context.bus.call(request)
             except TermbusError as error:
                 # Keys that follow lost ones would mean something else than they were meant to.
                 self._waiting = deque(item for item in self._waiting if not isinstance(item, bytearray))
