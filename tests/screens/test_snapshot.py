@@ -12,13 +12,13 @@ from tests.screens.terminals import cut_cases, failures, judge, new_screen
 
 # What a viewer that fell behind may have seen last.
 STALE = b"old\r\n" * 30 + b"\x1b]2;old\x07\x1b[?1049h\x1b[?25l\x1b[?1003h\x1b[20h\x1b[2;3r\x1b[41m\x1b(0\x1b]2;cut"
-# Combining marks, and inverse video on the remaining half of a wide character.
-BEYOND_AVT = re.compile("[\u0301\u0308\u200d\ufe0f]|\x1b\\[7m")
+# Combining marks, and inverse video or underline on the remaining half of a wide character.
+BEYOND_AVT = re.compile("[\u0301\u0308\u200d\ufe0f]|\x1b\\[[47]m")
 SMALL = {"cols": 10, "rows": 4, "scrollback": 50}
 
 # Each is cut at every byte.
 SITUATIONS = {
-    "a pending wrap": "0123456789\x1b[31mx",
+    "a pending wrap": "012345678 \x1b[31mx",
     "erasing with a wrap pending": "0123456789\x1b[Ka\r\n0123456789\x1b[0Kb\x1b[H0123456789\x1b[Jc",
     "a wide character that wraps": "\r\n\r\n012345678日本語\r\n\r\n\r\n\r\n",
     "a line from the scrollback into the screen": "x" * 55,

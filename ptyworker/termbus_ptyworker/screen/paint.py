@@ -47,8 +47,8 @@ def place_cursor(cursor: Cursor, cells: list[Cell], origin_row: int) -> str:
     row = max(cursor.y - origin_row, 0) + 1
     end = cursor.x + cursor.wrap_pending if cells else 0
     start = end - 2 if end > 1 and cells[end - 2].width == 2 else end - 1
-    if start >= 0 and (cell := cells[start]).text and start + cell.width == end:
-        text = _link(cell.link) + cell.text + _link("") if cell.link else cell.text
+    if start >= 0 and ((cell := cells[start]).text or cursor.wrap_pending) and start + cell.width == end:
+        text = _link(cell.link) + cell.text + _link("") if cell.link else cell.text or " "
         if cell.pen == cursor.pen:
             return f"\x1b[{row};{start + 1}H{cell.pen}{text}"
         if cursor.wrap_pending:
