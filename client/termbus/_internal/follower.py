@@ -36,13 +36,16 @@ class Follower:
         """The next item, or None if there is none within `timeout` seconds or the run's end has been handed out."""
         state = self.state
         deadline = time.monotonic() + timeout
+        heard = 0
         while not state.finished:
             if (item := state.take()) is not None:
                 return item
-            if state.behind:
-                state.fetch(self._bus.call(state.repair()))
-            elif sockets.readable(self._events):
+            # Events come first, or one repair leads to the next while they pile up unread. A flood cannot starve it.
+            if sockets.readable(self._events) and (heard < sockets.EVENT_BACKLOG or not state.behind):
+                heard += 1
                 self._receive()
+            elif state.behind:
+                state.fetch(self._bus.call(state.repair()))
             elif (now := time.monotonic()) >= (due := self._quiet_since + state.check_after):
                 self._check()
             elif now >= deadline:
