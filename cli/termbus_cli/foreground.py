@@ -75,7 +75,7 @@ class Foreground:
             with self._answering_for_runs():
                 for link in self._steps:
                     self._announce(finish(links.refresh(link)))
-                    viewer = Viewer(self._port, link, keyboard)
+                    viewer = Viewer(self._port, link, self._keyboard_for(link, keyboard))
                     run = viewer.watch(joining=False, fit=fit)
                     self._whole &= not viewer.missed
                     if not run.ended:
@@ -86,6 +86,12 @@ class Foreground:
         except BrokenPipeError:
             return _BROKEN_PIPE
         return self._conclude()
+
+    def _keyboard_for(self, step: Link, keyboard: Keyboard | None) -> Keyboard | None:
+        """A person answers each step. Piped input is for the last, and an earlier one would swallow it unread."""
+        if keyboard is None or step is self._steps[-1] or os.isatty(0):
+            return keyboard
+        return Keyboard(source=lambda: b"")
 
     def _announce(self, run: Run) -> None:
         if len(self._steps) > 1 and run.status != "skipped":

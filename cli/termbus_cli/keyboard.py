@@ -18,7 +18,8 @@ _LAST_KEYS_SECONDS = 1.0
 class Keyboard:
     """A read of stdin cannot be called off, so one thread reads for the whole command and another sends."""
 
-    def __init__(self, detach_key: bytes = b"") -> None:
+    def __init__(self, detach_key: bytes = b"", source: Callable[[], bytes] = console.read_input) -> None:
+        self._source = source
         self.detach_key = detach_key
         self.detached = threading.Event()
         self.failure: TermbusError | None = None
@@ -47,7 +48,7 @@ class Keyboard:
 
     def _read(self) -> None:
         try:
-            while (not self._room or self._room.acquire()) and (data := console.read_input()):
+            while (not self._room or self._room.acquire()) and (data := self._source()):
                 if self.detach_key and self.detach_key in data:
                     if before := data.partition(self.detach_key)[0]:
                         self._pieces.put(before)

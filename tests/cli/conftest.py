@@ -1,0 +1,65 @@
+import os
+import shlex
+import subprocess
+
+import pytest
+
+from tests.support.shared_stack import shared_stack, stack  # noqa: F401
+from tests.support.stack import TERMBUS
+from tests.support.waiting import DEADLINE, until
+
+
+def _user_env(stack):  # noqa: F811
+    inherited = {name: value for name, value in stack.env.items() if name not in ("TMUX", "COLUMNS", "LINES")}
+    return inherited | {"PATH": f"{os.path.dirname(TERMBUS)}:{os.environ['PATH']}", "LC_ALL": "C.UTF-8"}
+
+
+@pytest.fixture
+def sh(stack):  # noqa: F811
+    """Runs a line of bash with `termbus` on PATH."""
+
+    def run(line):
+        options = {"env": _user_env(stack), "cwd": stack.root, "stdin": subprocess.DEVNULL, "timeout": 4 * DEADLINE}
+        return subprocess.run(["bash", "-c", line], capture_output=True, text=True, **options)
+
+    return run
+
+
+class Outer:
+    """The user's own terminal: a shell in a tmux server of the test's own, which judges what is on the screen."""
+
+    def __init__(self, stack, socket):  # noqa: F811
+        self._env = _user_env(stack)
+        self._argv = ["tmux", "-f", os.devnull, "-S", str(socket)]
+        self.tmux("new-session", "-d", "-x", "100", "-y", "30", "-c", str(stack.root), "PS1='outer> ' bash --norc")
+        self.shows("outer>")
+
+    def tmux(self, *words):
+        return subprocess.check_output([*self._argv, *words], env=self._env, text=True, timeout=DEADLINE)
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def enter(self, line):
+        self.tmux("send-keys", "-l", line if isinstance(line, str) else shlex.join(line))
+        self.press("Enter")
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p", "-J")
+
+    def ask(self, formats):
+        return self.tmux("display-message", "-p", formats).strip()
+
+    def shows(self, text):
+        try:
+            until(lambda: text in self.screen(), f"{text!r} to show")
+        except AssertionError as error:
+            error.add_note(self.screen())
+            raise
+
+
+@pytest.fixture
+def outer(stack, tmp_path_factory):  # noqa: F811
+    terminal = Outer(stack, tmp_path_factory.mktemp("tmux") / "s")
+    yield terminal
+    terminal.tmux("kill-server")

@@ -1,0 +1,131 @@
+import asyncio
+import json
+import os
+import shutil
+import uuid
+
+import pytest
+
+import termbus
+from termbus_contracts.operations.output import Read
+from tests.support.stack import alive
+from tests.support.waiting import until
+
+
+def test_a_handle_has_its_pid_at_once_and_leaving_its_block_stops_it(client):
+    with client.start(["sleep", "100"]) as handle:
+        assert alive(handle.pid)
+        with pytest.raises(termbus.TermbusError) as caught:
+            handle.wait(timeout=0.01)
+        assert (caught.value.code, handle.refresh().status) == ("TIMEOUT", "running")
+    assert (handle.run.status, alive(handle.pid)) == ("stopped", False)
+
+
+def test_a_background_job_is_fed_and_then_given_end_of_file(client):
+    handle = client.start(["sort"], stdin="pipe")
+    handle.write("pear\n")
+    client.handle(handle.id).write(b"apple", enter=True)
+    handle.close_stdin()
+    assert list(handle.lines()) == ["apple", "pear"]
+    assert handle.run.status == "succeeded"
+
+
+def test_lines_of_two_streams_never_join(client):
+    handle = client.start(shell="printf ha; sleep 0.05; echo oops >&2; sleep 0.05; printf 'lf\\nlast'")
+    assert list(handle.lines()) == ["oops", "half", "last"]
+    assert list(handle.lines(stream="stderr")) == ["oops"]
+    assert b"".join(chunk.data for chunk in handle.output(2)) == b"oops\nlf\nlast"
+
+
+def test_the_same_prompt_is_answered_twice(client):
+    handle = client.start(
+        shell='for n in 1 2; do printf "name? "; read name; all=$all$name; done; echo "=$all"', pty=True
+    )
+    handle.answer("name? ", "a")
+    handle.answer("name? ", "b")
+    assert handle.result(check=True).text == "name? a\nname? b\n=ab\n"
+
+
+def test_an_expect_goes_on_from_the_last_match(client):
+    handle = client.start(["echo", "tick tick"])
+    handle.expect("tick")
+    handle.expect("tick")
+    with pytest.raises(termbus.TermbusError, match="ended without"):
+        handle.expect("tick")
+
+
+def test_a_terminal_is_typed_into_resized_and_read(client):
+    with client.terminal() as shell:
+        shell.expect("$ ")
+        shell.resize(100, 30)
+        shell.write("stty size", enter=True)
+        shell.expect("30 100")
+        assert "30 100" in shell.screen().text
+        assert json.loads(shell.recording().splitlines()[0])["version"] == 2
+
+
+def test_a_write_that_is_never_read_gives_up_at_its_timeout(client):
+    with client.start(["sleep", "100"], stdin="pipe") as handle, pytest.raises(termbus.TermbusError) as caught:
+        handle.write(bytes(10 << 20), timeout=0.3)
+    assert caught.value.code == "BUSY"
+
+
+async def test_writes_at_the_same_time_all_arrive(as_user):
+    async with termbus.AsyncClient() as client:
+        handle = await client.start(["wc", "-c"], stdin="pipe")
+        await asyncio.gather(*(handle.write(bytes(3 << 20)) for _ in range(6)))
+        await handle.close_stdin()
+        assert int((await handle.result()).text) == 18 << 20
+
+
+def test_runs_are_listed_rerun_killed_and_removed(client):
+    first = client.start(shell="echo $A_TOKEN", env={"A_TOKEN": "one"})
+    first.wait()
+    assert client.rerun(first.id, env={"A_TOKEN": "two"}).result().text == "two\n"
+    sleeper = client.start(["sleep", "100"])
+    assert [run.id for run in client.runs(status="running")] == [sleeper.id]
+    assert client.kill(sleeper.id).signal == "SIGKILL"
+    client.remove(first.id)
+    assert len(client.runs(limit=None)) == 2
+    assert client.activity(limit=1)[0].id == sleeper.id
+
+
+def test_a_program_is_killed_by_its_exact_name_or_path(client, stack):
+    name = f"tb{uuid.uuid4().hex[:10]}"
+    path = shutil.copy(shutil.which("sleep"), stack.root / name)
+    handle = client.start([path, "100"])
+    assert client.kill_named(name[:-1], list_only=True) == []
+    assert [found.run for found in client.kill_named(name, list_only=True)] == [handle.id]
+    assert [found.pid for found in client.kill_named(f"./{name}")] == [handle.pid]
+    assert handle.wait().signal == "SIGKILL"
+
+
+def test_saved_tasks_are_listed_rehearsed_and_run(client, stack):
+    (stack.root / "termbus.toml").write_text('[tasks.hi]\nshell = "echo hi $WHO"\ndry_run = "echo would"\n')
+    assert [task.name for task in client.tasks().tasks] == ["hi"]
+    assert client.dry_run_task("hi").stdout == b"would\n"
+    assert client.dry_run(["ls"]).plans[0].program == shutil.which("ls")
+    assert client.runs() == []
+    assert client.start_task("hi", env={"WHO": "you"}).result(check=True).text == "hi you\n"
+
+
+def test_a_workspace_is_added_used_and_removed(client, tmp_path):
+    workspace = client.add_workspace(tmp_path)
+    assert client.run(["pwd"], workspace=workspace.id).text == f"{tmp_path}\n"
+    client.remove_workspace(workspace.id)
+    assert workspace.id not in [found.id for found in client.workspaces()]
+
+
+def test_small_limits_lose_nothing_unnoticed(cold_stack):
+    cold_stack.configure("[limits]\ntask_log_bytes = 65536\ninput_bytes = 65536\nbackpressure_bytes = 4194304\n")
+    with termbus.Client(cold_stack.up().home) as client:
+        data = os.urandom(3 << 20)
+        assert client.run(["cat"], input=data, check=True).stdout == data
+        handle = client.start(["head", "-c", "9000000", "/dev/zero"])
+        handle.wait()
+        until(lambda: client.call(Read(handle.id, limit=1)).truncated, "the log to be trimmed")
+        with pytest.raises(termbus.OutputLost, match="no longer in its log") as caught:
+            handle.result()
+        assert (
+            caught.value.resume_at + sum(len(chunk.data) for chunk in handle.output(caught.value.resume_at)) == 9000000
+        )
