@@ -4,10 +4,10 @@ import asyncio
 from contextlib import ExitStack, closing, suppress
 
 from termbus._internal.answering import Background
-from termbus._internal.connection import update_connection
 from termbus._internal.problems import Problems
 from termbus._internal.service import Service
 from termbus_broker.catalog.database import Database
+from termbus_broker.door import Door
 from termbus_broker.fleet import Fleet
 from termbus_broker.forwarder import Forwarder
 from termbus_broker.inbox import Inbox
@@ -21,14 +21,14 @@ from termbus_contracts.workers import PULSE_SECONDS
 async def serve(service: Service) -> None:
     problems, tasks = Problems(), Background()
     with ExitStack() as opened:
+        door = opened.enter_context(closing(Door(service)))
         db = opened.enter_context(closing(Database(service.home.state / "catalog.db", problems)))
-        fleet = opened.enter_context(closing(Fleet(service)))
-        forwarder = opened.enter_context(closing(Forwarder(service)))
+        fleet = opened.enter_context(closing(Fleet(service, door)))
+        forwarder = opened.enter_context(closing(Forwarder(service, door)))
         parts = Parts(service.config, db, problems, fleet, forwarder)
-        opened.enter_context(closing(Router(service, parts, tasks)))
-        opened.enter_context(closing(Inbox(service, parts, tasks)))
-        where = service.endpoints
-        update_connection(service.home, control=where.control, publish=where.publish, subscribe=where.subscribe)
+        opened.enter_context(closing(Router(service, door, parts, tasks)))
+        opened.enter_context(closing(Inbox(service, door, parts, tasks)))
+        service.advertise_bus()
         service.ready()
         while not service.leaving.done() and not db.damaged:
             await asyncio.wait([service.leaving], timeout=PULSE_SECONDS)

@@ -12,6 +12,7 @@ import zmq
 from termbus._internal import sockets
 from termbus._internal.channel import Channel
 from termbus._internal.service import Service
+from termbus_broker.door import Door
 from termbus_contracts import wire, workers
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import R, Request, result_type
@@ -49,12 +50,12 @@ def out_of_reach(name: str) -> TermbusError:
 
 
 class Fleet:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, door: Door) -> None:
         self.workers: dict[str, Worker] = {}
         self.on_hello: Callable[[Worker, Hello], None] = lambda worker, hello: None
         self.on_pulse: Callable[[Worker, Pulse], None] = lambda worker, pulse: None
         router = sockets.open_socket(zmq.ROUTER, router_mandatory=1, router_handover=1, sndhwm=0, rcvhwm=0)
-        router.bind(service.endpoints.worker_control)
+        door.bind(router, service.endpoints.worker_control)
         self._channel = Channel(router, self._on_message)
         self._tickets = itertools.count(1)
 

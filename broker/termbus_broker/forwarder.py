@@ -11,6 +11,7 @@ import zmq
 from termbus._internal import sockets
 from termbus._internal.channel import Channel
 from termbus._internal.service import Service
+from termbus_broker.door import Door
 from termbus_broker.fleet import read_from_worker
 from termbus_contracts.workers import REPORT_TOPIC, Report
 
@@ -20,12 +21,12 @@ _MAX_TOPIC_BYTES = 4096
 
 
 class Forwarder:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, door: Door) -> None:
         self.on_report: Callable[[Report], None] = lambda report: None
         inward = sockets.open_socket(zmq.XSUB, rcvhwm=sockets.EVENT_BACKLOG, sndhwm=0)
         outward = sockets.open_socket(zmq.XPUB, sndhwm=sockets.EVENT_BACKLOG, rcvhwm=0, maxmsgsize=_MAX_TOPIC_BYTES)
-        inward.bind(service.endpoints.worker_events)
-        outward.bind(service.endpoints.subscribe)
+        door.bind(inward, service.endpoints.worker_events)
+        door.bind(outward, service.endpoints.subscribe)
         self._workers = Channel(inward, self._on_event)
         self._subscribers = Channel(outward, self._on_subscription)
         self._workers.send([_SUBSCRIBE + REPORT_TOPIC])

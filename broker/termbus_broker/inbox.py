@@ -9,6 +9,7 @@ from termbus._internal.answering import Background
 from termbus._internal.attempts import MAX_FRAME_BYTES, RETRY_PAUSE_SECONDS, RETRY_SECONDS
 from termbus._internal.channel import Channel
 from termbus._internal.service import Service
+from termbus_broker.door import Door
 from termbus_broker.parts import Parts
 from termbus_broker.router import check_size
 from termbus_contracts import events, wire
@@ -19,13 +20,13 @@ _MAX_ID = 64
 
 
 class Inbox:
-    def __init__(self, service: Service, parts: Parts, tasks: Background) -> None:
+    def __init__(self, service: Service, door: Door, parts: Parts, tasks: Background) -> None:
         self._parts = parts
         self._tasks = tasks
         self._limit = service.config.limits.request_bytes
         socket = sockets.open_socket(zmq.SUB, rcvhwm=0, maxmsgsize=MAX_FRAME_BYTES)
         socket.subscribe(events.REQUEST)
-        socket.bind(service.endpoints.publish)
+        door.bind(socket, service.endpoints.publish)
         self._channel = Channel(socket, self._on_message)
 
     def close(self) -> None:

@@ -7,6 +7,7 @@ from termbus._internal.answering import Background, answer, parse_request
 from termbus._internal.attempts import MAX_FRAME_BYTES
 from termbus._internal.channel import Channel
 from termbus._internal.service import Service
+from termbus_broker.door import Door
 from termbus_broker.handlers import HANDLERS, Call
 from termbus_broker.parts import Parts
 from termbus_contracts import wire
@@ -20,13 +21,13 @@ def check_size(frame: bytes, limit: int) -> None:
 
 
 class Router:
-    def __init__(self, service: Service, parts: Parts, tasks: Background) -> None:
+    def __init__(self, service: Service, door: Door, parts: Parts, tasks: Background) -> None:
         self._parts = parts
         self._tasks = tasks
         self._limit = service.config.limits.request_bytes
         # No limit on replies: a client gets only those that it asked for, and a dropped one would leave it waiting.
         socket = sockets.open_socket(zmq.ROUTER, router_mandatory=1, sndhwm=0, maxmsgsize=MAX_FRAME_BYTES)
-        socket.bind(service.endpoints.control)
+        door.bind(socket, service.endpoints.control)
         self._channel = Channel(socket, self._on_message)
 
     def close(self) -> None:

@@ -1,6 +1,6 @@
 """The schema of config.toml, with every limit, and of connection.json."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -9,6 +9,8 @@ from termbus_contracts.fields import Label, OsText, VariableName, Words
 KIB = 1 << 10
 MIB = 1 << 20
 GIB = 1 << 30
+BUS_PORTS = 5
+"""Over tcp, the bus takes this many ports in a row."""
 
 Positive = Annotated[int, Meta(ge=1)]
 Bytes = Annotated[int, Meta(ge=4 * KIB)]
@@ -49,6 +51,21 @@ class Profile(Section, frozen=True):
     label: Label | None = None
 
 
+class BusSettings(Section, frozen=True):
+    """Each of these can also be set by a variable, such as TERMBUS_BUS_HOST, which wins."""
+
+    transport: Literal["auto", "tcp"] = "auto"
+    """`auto` is ipc, unless the platform has none or `host`, `listen` or `port` is set."""
+    host: Annotated[str, Meta(pattern=r"^([A-Za-z0-9][A-Za-z0-9._-]*|[0-9A-Fa-f]*(:[0-9A-Fa-f.]*){2,})$")] | None = None
+    """The broker's name or address, on a machine that does not run it."""
+    listen: Annotated[str, Meta(pattern=r"^([0-9]+(\.[0-9]+){3}|[0-9A-Fa-f]*(:[0-9A-Fa-f.]*){2,})$")] | None = None
+    """The address that the broker binds, for other machines to reach it."""
+    port: Annotated[int, Meta(ge=1, le=65536 - BUS_PORTS)] | None = None
+    """The first of the bus's ports."""
+    keys: Words | None = None
+    """The folder of keys."""
+
+
 class Config(Section, frozen=True):
     host: Words = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 7717
@@ -62,6 +79,15 @@ class Config(Section, frozen=True):
     groups: dict[Label, Positive] = {}
     profiles: dict[Label, Profile] = {}
     limits: Limits = field(default_factory=Limits)
+    bus: BusSettings = field(default_factory=BusSettings)
+
+
+class Curve(Struct):
+    """What a socket needs in order to connect over tcp, in Z85."""
+
+    server_key: str
+    public_key: str
+    secret_key: str
 
 
 class Connection(Struct):
@@ -72,3 +98,4 @@ class Connection(Struct):
     subscribe: str
     url: str | None = None
     token: str | None = None
+    curve: Curve | None = None

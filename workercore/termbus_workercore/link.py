@@ -48,9 +48,10 @@ class Link:
             self._follows = self._farewell.read_text()
             self._farewell.unlink()
         self._loop = asyncio.get_running_loop()
-        dealer, breaks = sockets.open_dealer(service.endpoints.worker_control, identity=service.name.encode())
+        where = service.endpoints
+        dealer, breaks = sockets.open_dealer(where.worker_control, where.curve, identity=service.name.encode())
         publisher = sockets.open_socket(zmq.XPUB, sndhwm=sockets.EVENT_BACKLOG, rcvhwm=0, xpub_verbose=1)
-        publisher.connect(service.endpoints.worker_events)
+        sockets.connect(publisher, where.worker_events, where.curve)
         self._control = Channel(dealer, self._on_message)
         self._breaks = Channel(breaks, lambda _: self._estranged.set())
         self._events = Channel(publisher, self._on_subscription)

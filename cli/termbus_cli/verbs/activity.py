@@ -54,7 +54,7 @@ def _before_last(bus: Bus, count: int) -> int:
 
 
 def _entries(bus: Bus, after: int, follow: bool) -> Iterator[Activity]:
-    with sockets.open_subscriber(bus.connection.subscribe) as news:
+    with sockets.open_subscriber(bus.connection.subscribe, bus.connection.curve) as news:
         news.subscribe(events.ACTIVITY)
         while True:
             page = bus.call(ListActivity(after=after, limit=_PAGE))

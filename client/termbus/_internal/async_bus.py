@@ -35,10 +35,10 @@ class AsyncBus:
         self.home = home or Home.find()
         where = endpoints or read_connection(self.home)
         self._retry = retry
-        dealer, breaks = sockets.open_dealer(where.control)
+        dealer, breaks = sockets.open_dealer(where.control, where.curve)
         self._control = Channel(dealer, self._on_reply)
         self._breaks = Channel(breaks, self._on_break)
-        self._events = Channel(sockets.open_subscriber(where.subscribe), self._on_event)
+        self._events = Channel(sockets.open_subscriber(where.subscribe, where.curve), self._on_event)
         self._refs = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[wire.Reply | None]] = {}
         self._listeners: dict[bytes, list[Listener]] = {}

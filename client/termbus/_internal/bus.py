@@ -23,7 +23,7 @@ class Bus:
         self.home = home or Home.find()
         self.connection = read_connection(self.home)
         self._retry = retry
-        self._dealer, self.breaks = sockets.open_dealer(self.connection.control)
+        self._dealer, self.breaks = sockets.open_dealer(self.connection.control, self.connection.curve)
         self._poller = zmq.Poller()
         self._poller.register(self._dealer, zmq.POLLIN)
         self._poller.register(self.breaks, zmq.POLLIN)

@@ -31,7 +31,7 @@ def read_connection(home: Home) -> Connection:
         raise not_running(home) from None
 
 
-def update_connection(home: Home, **fields: str) -> None:
+def update_connection(home: Home, **fields: object) -> None:
     from filelock import FileLock
 
     with FileLock(home.services / "connection.lock", mode=0o600):

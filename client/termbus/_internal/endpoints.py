@@ -3,14 +3,19 @@
 import hashlib
 import os
 import stat
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 from termbus._internal.home import Home, private_folder
+from termbus_contracts.config import BUS_PORTS, BusSettings, Curve
 from termbus_contracts.errors import TermbusError
 
 # A Unix socket's path holds 103 bytes on macOS and 107 on Linux. This leaves room for our longest file name.
 _MAX_SOCKET_FOLDER = 84
+# Machines cannot agree on a port that one of them picks, so between machines there is a fixed default.
+_SHARED_PORT = 7720
+_LOOPBACK_FOR = {None: "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class Endpoints(NamedTuple):
@@ -19,11 +24,33 @@ class Endpoints(NamedTuple):
     subscribe: str
     worker_control: str
     worker_events: str
+    curve: Curve | None = None
+    """The keys, if these are tcp."""
 
 
-def find_endpoints(home: Home) -> Endpoints:
+def find_endpoints(home: Home, bus: BusSettings) -> Endpoints:
+    """Where a service connects. Over tcp, the first to ask makes the keys and settles the ports."""
+    if sys.platform == "win32" or bus.transport == "tcp" or bus.host or bus.listen or bus.port:
+        return _over_tcp(home, bus)
     folder = socket_folder(home)
-    return Endpoints(*(f"ipc://{folder / name}" for name in Endpoints._fields))
+    return Endpoints._make([*(f"ipc://{folder / name}" for name in Endpoints._fields[:BUS_PORTS]), None])
+
+
+def tcp_endpoint(host: str, port: int) -> str:
+    return f"tcp://[{host}]:{port}" if ":" in host else f"tcp://{host}:{port}"
+
+
+def _over_tcp(home: Home, bus: BusSettings) -> Endpoints:
+    # Imported here, so that a client does not pay for locks and the process table.
+    from termbus._internal.keys import Keys
+    from termbus._internal.ports import settle_first_port
+
+    keys = Keys(home, bus.keys)
+    if not bus.host:
+        keys.broker_secret()
+    host = bus.host or _LOOPBACK_FOR.get(bus.listen) or str(bus.listen)
+    first = bus.port or (_SHARED_PORT if bus.host or bus.listen else settle_first_port(home, host))
+    return Endpoints._make([*(tcp_endpoint(host, first + step) for step in range(BUS_PORTS)), keys.for_client()])
 
 
 def socket_folder(home: Home) -> Path:

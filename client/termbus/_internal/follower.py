@@ -24,7 +24,7 @@ class Follower:
         self.state = Reassembly(run, offset)
         self._bus = bus
         self._output_topic = events.output_topic(run.kind, run.id).encode()
-        self._events = sockets.open_subscriber(bus.connection.subscribe)
+        self._events = sockets.open_subscriber(bus.connection.subscribe, bus.connection.curve)
         self._events.subscribe(self._output_topic)
         self._events.subscribe(events.change_topic(run.kind, run.id))
         self._poller = zmq.Poller()

@@ -11,7 +11,10 @@ import sys
 from collections.abc import Awaitable, Callable
 from logging.handlers import RotatingFileHandler
 
+from msgspec import to_builtins
+
 from termbus._internal.config import load_config
+from termbus._internal.connection import update_connection
 from termbus._internal.endpoints import find_endpoints
 from termbus._internal.home import Home, open_private
 from termbus._internal.leaving import Leave, on_leave
@@ -35,9 +38,17 @@ class Service:
         self.name = presence.card.name
         self.kind = presence.card.kind
         self.config = load_config(home)
-        self.endpoints = find_endpoints(home)
+        self.endpoints = find_endpoints(home, self.config.bus)
         self.presence = presence
         self.leaving: asyncio.Future[Leave] = asyncio.get_running_loop().create_future()
+        if self.config.bus.host and self.kind not in ("broker", "supervisor"):
+            self.advertise_bus()
+
+    def advertise_bus(self) -> None:
+        """Tell this machine's clients where the bus is: the broker's job, unless that is on another machine."""
+        where = self.endpoints
+        keys = {"curve": to_builtins(where.curve)} if where.curve else {}
+        update_connection(self.home, control=where.control, publish=where.publish, subscribe=where.subscribe, **keys)
 
     def ready(self) -> None:
         if not self.presence.card.ready:

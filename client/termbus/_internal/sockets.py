@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 import zmq
 
+from termbus_contracts.config import Curve
+from termbus_contracts.errors import TermbusError
+
 Socket = zmq.Socket[bytes]
 
 # As plain ints: arithmetic on pyzmq's enums costs more than the send itself.
@@ -16,6 +19,17 @@ EVENT_BACKLOG = 256
 # A restarted service is found again before a person notices.
 _RECONNECT_MS = 25
 _RECONNECT_MAX_MS = 250
+# A peer that vanishes sends no goodbye. The kernel gives it up after five seconds of silence, whether the connection
+# is idle (keepalive) or has data waiting (maxrt). ZMTP heartbeats would abort a process whose SUB has a full queue.
+_ACROSS_A_NETWORK = {
+    "tcp_keepalive": 1,
+    "tcp_keepalive_idle": 2,
+    "tcp_keepalive_intvl": 1,
+    "tcp_keepalive_cnt": 3,
+    "tcp_maxrt": 5000,
+    # The kernel's own pauses between tries grow to a minute, and a link that is back should be used at once.
+    "connect_timeout": 2000,
+}
 
 
 def open_socket(kind: zmq.SocketType, **options: int | bytes) -> Socket:
@@ -27,19 +41,37 @@ def open_socket(kind: zmq.SocketType, **options: int | bytes) -> Socket:
     return socket
 
 
-def open_dealer(endpoint: str, **options: int | bytes) -> tuple[Socket, Socket]:
+def tune_tcp(socket: Socket, endpoint: str) -> None:
+    socket.ipv6 = endpoint.startswith("tcp://[")
+    if not endpoint.startswith(("tcp://127.0.0.1:", "tcp://[::1]:")):
+        for name, value in _ACROSS_A_NETWORK.items():
+            setattr(socket, name, value)
+
+
+def connect(socket: Socket, endpoint: str, curve: Curve | None) -> None:
+    """Every connection to the broker is made here."""
+    if endpoint.startswith("tcp:"):
+        if curve is None:
+            raise TermbusError("INVALID", f"{endpoint} needs the `curve` keys, and connection.json has none")
+        tune_tcp(socket, endpoint)
+        socket.curve_serverkey = curve.server_key.encode()
+        socket.curve_publickey = curve.public_key.encode()
+        socket.curve_secretkey = curve.secret_key.encode()
+    socket.connect(endpoint)
+
+
+def open_dealer(endpoint: str, curve: Curve | None = None, **options: int | bytes) -> tuple[Socket, Socket]:
     """A DEALER, and a socket that gets a message whenever its connection breaks."""
     # IMMEDIATE: without it, a request that has been given up is still delivered when the broker comes back.
     dealer = open_socket(zmq.DEALER, immediate=1, rcvhwm=0, sndhwm=0, **options)
     breaks = dealer.get_monitor_socket(zmq.EVENT_DISCONNECTED)
-    dealer.connect(endpoint)
+    connect(dealer, endpoint, curve)
     return dealer, breaks
 
 
-def open_subscriber(endpoint: str) -> Socket:
-    # No ZMTP heartbeats here: on a SUB whose queue is full they abort the process.
+def open_subscriber(endpoint: str, curve: Curve | None = None) -> Socket:
     socket = open_socket(zmq.SUB, rcvhwm=EVENT_BACKLOG, sndhwm=0)
-    socket.connect(endpoint)
+    connect(socket, endpoint, curve)
     return socket
 
 

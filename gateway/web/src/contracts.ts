@@ -317,6 +317,7 @@ export interface Run {
   after: string[];
   detached: boolean;
   takes_input: boolean;
+  size_offset: number;
   current_dir: string | null;
   withheld: string[];
   warnings: string[];

@@ -1,0 +1,1 @@
+"""Having the system start termbus when the user logs in."""

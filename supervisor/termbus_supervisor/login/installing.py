@@ -1,0 +1,50 @@
+"""Putting this platform's registration in place, and taking it away."""
+
+import os
+import shlex
+import subprocess
+import sys
+
+import psutil
+
+from termbus._internal.home import Home, write_private
+from termbus_contracts.errors import TermbusError
+from termbus_supervisor.login import launchd, logon_task, systemd
+from termbus_supervisor.login.job import Registration, describe_job
+
+_MANAGER_SECONDS = 30
+
+
+def registration_for(home: Home) -> Registration:
+    job = describe_job(home)
+    if sys.platform == "win32":
+        found = logon_task.registration(job, psutil.Process().username(), home.config)
+    elif sys.platform == "darwin":
+        found = launchd.registration(job, os.getuid())
+    else:
+        found = systemd.registration(job)
+    return found
+
+
+def write(registration: Registration) -> None:
+    try:
+        registration.path.parent.mkdir(parents=True, exist_ok=True)
+        write_private(registration.path, registration.content)
+    except OSError as error:
+        raise TermbusError("UNAVAILABLE", f"{registration.path} cannot be written: {error.strerror}") from None
+
+
+def tell_manager(commands: list[list[str]]) -> str | None:
+    """None if all went well, and otherwise what failed and what is left to do."""
+    for done, command in enumerate(commands):
+        try:
+            result = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_MANAGER_SECONDS
+            )
+            cause = result.returncode and (result.stderr.strip() or f"exit code {result.returncode}")
+        except (OSError, subprocess.TimeoutExpired) as error:
+            cause = str(error)
+        if cause:
+            join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+            return f"{command[0]} failed ({cause}). To finish, run: {' && '.join(map(join, commands[done:]))}"
+    return None
