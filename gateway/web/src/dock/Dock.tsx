@@ -64,6 +64,8 @@ export function Dock() {
     const api = createDockview(host, {
       theme: { name: "termbus", className: "dockview-theme-dark", dndTabIndicator: "line" },
       disableFloatingGroups: true,
+      // It would read out a tab's id. The focus moves to each new tab, which says as much.
+      announcements: false,
       // The list of hidden tabs cannot be reached by keyboard. The strip scrolls, and the palette lists every tab.
       disableTabsOverflowList: true,
       defaultTabComponent: "tab",

@@ -21,7 +21,7 @@ export function Tab({ api, content }: { api: DockviewPanelApi; content: Content 
   const name = content.kind === "process" ? "Process" : (run?.name ?? content.run);
   const place = content.kind === "replay" ? "replay" : run ? placeOf(run, workspaceOf(run.workspace)?.root) : "";
   const mark = run && content.kind !== "replay" ? marks.value.get(run.id) : undefined;
-  const title = [name, place, mark].filter(Boolean).join(", ");
+  const title = [name, place, mark].filter(Boolean).join(" ");
   useEffect(() => api.setTitle(title), [title]);
 
   const panel = () => dock.getPanel(api.id)!;
@@ -47,8 +47,7 @@ export function Tab({ api, content }: { api: DockviewPanelApi; content: Content 
       onContextMenu={showMenu}
     >
       {showsStatus ? <StatusIcon status={run.status} /> : <Icon size={14} />}
-      <span class="name">{name}</span>
-      <span class="place">{place}</span>
+      <span class="name">{name}</span> <span class="place">{place}</span>
       {mark && <span class="mark" data-mark={mark} />}
       {/* A tab may not hold a button. The keyboard closes it with Delete. */}
       <span class="close" title="Close" onPointerDown={(event) => event.preventDefault()} onClick={close}>

@@ -29,11 +29,10 @@ export function Side() {
         {Object.entries(VIEWS).map(([name, { label }]) => (
           <button
             aria-pressed={name === sideView.value}
-            aria-label={label}
+
             onClick={() => (sideView.value = name as SideView)}
           >
-            {label}
-            {name === "runs" && <LiveCount />}
+            {label} {name === "runs" && <LiveCount />}
           </button>
         ))}
       </nav>

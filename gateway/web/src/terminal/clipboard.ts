@@ -4,19 +4,17 @@ import type { Terminal } from "@xterm/xterm";
 import { textOf } from "../link/codec";
 import { report } from "../state/toasts";
 
-export async function copy(text: string): Promise<void> {
-  try {
-    await navigator.clipboard.writeText(text);
-  } catch {
-    const supply = (event: ClipboardEvent) => {
-      event.clipboardData?.setData("text/plain", text);
-      event.preventDefault();
-      event.stopPropagation();
-    };
-    addEventListener("copy", supply, true);
-    document.execCommand("copy");
-    removeEventListener("copy", supply, true);
-  }
+/** The older way comes first: it needs no secure context, and is done before the next key can paste. */
+export function copy(text: string): void {
+  const supply = (event: ClipboardEvent) => {
+    event.clipboardData?.setData("text/plain", text);
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener("copy", supply, true);
+  const copied = document.execCommand("copy");
+  removeEventListener("copy", supply, true);
+  if (!copied) navigator.clipboard?.writeText(text).catch(() => report("The browser did not let this page copy."));
 }
 
 /** A paste that holds the closing bracket would have the rest of its text run as typed keys. */
@@ -43,7 +41,7 @@ export function connectClipboard(terminal: Terminal, element: HTMLElement): void
   // A program may set the clipboard while its user is in its terminal. A request to read it, `?`, gets no answer.
   terminal.parser.registerOscHandler(52, (data) => {
     const text = textOf(data.slice(data.indexOf(";") + 1));
-    if (text && element.contains(document.activeElement)) void copy(text);
+    if (text && element.contains(document.activeElement)) copy(text);
     return true;
   });
 }

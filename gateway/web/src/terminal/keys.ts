@@ -30,7 +30,7 @@ export function filterKey(terminal: Terminal, event: KeyboardEvent): boolean {
   const letter = letterOf(event);
   if (letter === "C" && (event.shiftKey || terminal.hasSelection())) {
     event.preventDefault();
-    if (terminal.hasSelection()) void copy(terminal.getSelection());
+    if (terminal.hasSelection()) copy(terminal.getSelection());
     terminal.clearSelection();
     return false;
   }
