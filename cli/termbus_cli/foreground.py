@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -30,7 +29,7 @@ _SUSPENDED_LEASE_SECONDS = 3600.0
 def has_stdin() -> bool:
     """Whether stdin could ever give anything."""
     try:
-        return sys.stdin is not None and (os.isatty(0) or not os.path.samestat(os.fstat(0), os.stat(os.devnull)))
+        return os.isatty(0) or not os.path.samestat(os.fstat(0), os.stat(os.devnull))
     except OSError:
         return False
 

@@ -55,8 +55,11 @@ class Verbs(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except TermbusError as error:
-            click.echo(f"termbus: {visible(error.message)}", err=True)
+        except BrokenPipeError:
+            # click ends quietly on this.
+            raise
+        except (TermbusError, OSError) as error:
+            click.echo(f"termbus: {visible(str(error))}", err=True)
             ctx.exit(OWN_FAILURE if ctx.invoked_subcommand in _STAND_INS else 1)
         except click.UsageError as error:
             if ctx.invoked_subcommand in _STAND_INS:

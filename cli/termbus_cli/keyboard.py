@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from termbus._library import link as links
 from termbus._library.blocking import finish
@@ -11,8 +11,10 @@ from termbus._library.link import Link
 from termbus_cli import console
 from termbus_contracts.errors import TermbusError
 
-# How long detaching waits for the keys before it to be taken.
+# How long leaving a run waits for the keys that are on their way to it.
 _LAST_KEYS_SECONDS = 1.0
+# A pipe gives 64 KiB a read. What is read during one request goes in the next, which spreads the cost of a request.
+_PIECES_AHEAD = 16
 
 
 class Keyboard:
@@ -26,7 +28,7 @@ class Keyboard:
         """Why some input never reached a run that was still reading."""
         self._pieces: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         # Keys are read without limit, so that the detach key works even while the run is not reading.
-        self._room = None if detach_key else threading.Semaphore(2)
+        self._room = None if detach_key else threading.Semaphore(_PIECES_AHEAD)
         self._reading = threading.Thread(target=self._read, daemon=True)
         self._at_end = False
 
@@ -45,6 +47,8 @@ class Keyboard:
                 sender.join(_LAST_KEYS_SECONDS)
             over.set()
             self._pieces.put(None)
+        # A sender that lingered would take the first keys of the next run.
+        sender.join(_LAST_KEYS_SECONDS)
 
     def _read(self) -> None:
         try:
@@ -60,13 +64,22 @@ class Keyboard:
         self._at_end = True
         self._pieces.put(None)
 
+    def _take(self) -> bytes:
+        """All that has been read. It waits for some, and gives nothing if it was only woken."""
+        found = [self._pieces.get()]
+        with suppress(queue.Empty):
+            while found[-1]:
+                found.append(self._pieces.get_nowait())
+        pieces = [piece for piece in found if piece]
+        if self._room and pieces:
+            self._room.release(len(pieces))
+        return b"".join(pieces)
+
     def _send(self, link: Link, viewer: str | None, pass_end: bool, is_over: Callable[[], bool]) -> None:
         last = b""
         try:
             while not is_over() and not (self._at_end and self._pieces.empty()):
-                if data := self._pieces.get():
-                    if self._room:
-                        self._room.release()
+                if data := self._take():
                     finish(links.send(link, last := data, viewer=viewer))
             if pass_end and not is_over() and not self.detached.is_set() and not self.failure:
                 finish(links.end_input(link, last))

@@ -1,9 +1,11 @@
 """Where the `termbus` command starts."""
 
+import os
 import sys
 
 
 def main() -> None:
+    _fill_closed_streams()
     if sys.argv[1:] == ["ls"]:
         _list_runs()
         return
@@ -12,10 +14,16 @@ def main() -> None:
     termbus.main(sys.argv[1:], prog_name="termbus", windows_expand_args=False)
 
 
+def _fill_closed_streams() -> None:
+    """A socket would otherwise get a closed stream's descriptor, and be read or written in its place."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
 def _list_runs() -> None:
     """A plain `ls` has nothing to parse, and importing the parser would be a quarter of its time."""
     import gc
-    import os
 
     # Nothing that this short process imports is garbage, and looking for some costs it a tenth of its time.
     gc.disable()
@@ -29,10 +37,9 @@ def _list_runs() -> None:
     try:
         with Bus() as bus:
             print_runs(*recent_runs(bus, ListRuns()))
-    except TermbusError as error:
-        note(error.message)
-        sys.exit(1)
-    except (BrokenPipeError, KeyboardInterrupt):
+    except (TermbusError, OSError, KeyboardInterrupt) as error:
+        if not isinstance(error, BrokenPipeError | KeyboardInterrupt):
+            note(str(error))
         # Python would complain at exit about what it could not flush.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

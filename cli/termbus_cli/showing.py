@@ -5,6 +5,7 @@ from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
+from termbus._internal.queries import QueryFilter
 from termbus_cli import console
 from termbus_cli.screen_guard import ScreenGuard
 from termbus_contracts.events import Chunk
@@ -15,12 +16,16 @@ STDOUT, STDERR = 1, 2
 class Display:
     """Bytes pass unchanged, except that a terminal is spared a PTY's queries and gets its modes back at the end."""
 
-    def __init__(self, *, pty: bool) -> None:
+    def __init__(self, *, pty: bool, keep_queries: bool = False) -> None:
+        """A pipe may end at a terminal too, so it gets no queries either, unless it is to `keep_queries`."""
+        self._queries = QueryFilter() if pty and not keep_queries else None
         self._guard = ScreenGuard() if pty and os.isatty(STDOUT) else None
 
     def show(self, chunk: Chunk) -> None:
         if self._guard:
             console.write_all(STDOUT, self._guard.show(chunk.data))
+        elif self._queries:
+            console.write_all(STDOUT, self._queries.feed(chunk.data))
         else:
             console.write_all(STDERR if chunk.stream == "stderr" else STDOUT, chunk.data)
 
@@ -35,3 +40,5 @@ class Display:
             # A terminal that has hung up needs nothing back.
             with suppress(OSError):
                 console.write_all(STDOUT, self._guard.restore())
+        elif self._queries and error is None:
+            console.write_all(STDOUT, self._queries.flush())

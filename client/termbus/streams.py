@@ -1,6 +1,7 @@
 """A command's stdout as a binary file."""
 
 import io
+import os
 import weakref
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
@@ -13,12 +14,18 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 
+def _release(tap: Tap, owner: int) -> None:
+    # A forked child that exits must not stop its parent's command.
+    if os.getpid() == owner:
+        finish(tap.reader.aclose())
+
+
 class _RawStream(io.RawIOBase):
     def __init__(self, tap: Tap) -> None:
         self._tap = tap
         self._rest = memoryview(b"")
         # Also called when the script exits, and so before the sockets are torn down.
-        self._release = weakref.finalize(self, lambda: finish(tap.reader.aclose()))
+        self._release = weakref.finalize(self, _release, tap, os.getpid())
 
     def readable(self) -> bool:
         return True

@@ -50,6 +50,7 @@ def test_stdin_is_passed_on_unless_refused(sh):
     assert sh("head -c 30000000 /dev/zero | termbus run cat | wc -c").stdout == "30000000\n"
     assert sh("yes | termbus run head -1").stdout == "y\n"
     assert sh("termbus run wc -c <&-").stdout == "0\n"
+    assert sh("termbus run echo unseen >&- && termbus ls >&-").returncode == 0
 
 
 def test_arguments_and_streams_pass_unchanged(stack):
@@ -161,3 +162,13 @@ def test_a_detached_run_goes_to_the_background(stack):
 def test_a_dry_run_starts_nothing(stack):
     assert "would run touch 'a b'" in stack.cli("run", "--dry-run", "touch", "a b").stdout
     assert (stack.call(ListRuns()).runs, os.listdir(stack.root)) == ([], [])
+
+
+def test_output_that_cannot_be_written_stops_the_run_and_says_why(stack, sh):
+    done = sh("termbus run yes 1</dev/null")
+    assert (done.returncode, done.stderr.count("\n"), stack.processes()) == (125, 1, [])
+
+
+def test_a_pipe_gets_no_queries_from_a_pty_but_the_log_keeps_them(stack):
+    assert stack.cli("run", "--pty", "--id", "it", "-n", "-c", r"stty -echo; printf 'a\033[6nb'").stdout == "ab"
+    assert stack.cli("logs", "it").stdout == "a\x1b[6nb"

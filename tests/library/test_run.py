@@ -184,3 +184,9 @@ async def test_without_a_service_a_call_says_how_to_start_one(tmp_path):
     async with termbus.AsyncClient(tmp_path) as client:
         with pytest.raises(termbus.TermbusError, match="termbus up"):
             await client.run(["true"])
+
+
+def test_an_async_client_serves_one_event_loop_after_another(as_user):
+    client = termbus.AsyncClient()
+    assert [asyncio.run(client.run(["echo", word])).text for word in "ab"] == ["a\n", "b\n"]
+    asyncio.run(client.close())

@@ -89,3 +89,9 @@ def test_a_stream_outlasts_a_crash_of_the_broker(cold_stack):
             if number == 3:
                 cold_stack.crash("broker", replaced=False)
         assert stream.read() == b""
+
+
+def test_a_forked_child_that_exits_leaves_its_parents_stream_alone(blocking):
+    code = "import os, termbus; s = termbus.Client().stream(['yes']); os.fork() or exit(); os.wait(); s.read(20 << 20)"
+    done = subprocess.run([sys.executable, "-W", "ignore", "-c", code], capture_output=True, timeout=DEADLINE)
+    assert (done.returncode, done.stderr) == (0, b"")

@@ -55,7 +55,7 @@ def command(
         end = bus.call(Read(run.id, limit=0)).end
         start = 0 if lines is None else _start_of_last(bus, run, end, lines, only)
         chunks = _chunks(_items(bus, run, start, None if follow else end), run, only)
-        with unwinding(), Display(pty=run.pty) as display:
+        with unwinding(), Display(pty=run.pty, keep_queries=True) as display:
             for chunk in _plain(chunks) if plain else chunks:
                 if as_json:
                     print_json(chunk, one_line=True)

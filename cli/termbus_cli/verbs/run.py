@@ -22,7 +22,9 @@ from termbus_cli.started import print_started
 @click.argument("argv", nargs=-1, type=click.UNPROCESSED)
 @click.option("-b", "--background", is_flag=True, help="Print the run's id and return at once.")
 @click.option("-n", "--no-stdin", is_flag=True, help="Do not pass on this command's stdin.")
-@click.option("--stdin", type=click.Choice(["none", "pipe"]), help="With -b, `pipe` keeps a stdin open for `send`.")
+@click.option(
+    "--stdin", type=click.Choice(["none", "pipe"]), help="With -b or -n, `pipe` keeps a stdin open for `send`."
+)
 @task_flags
 @click.option("--dry-run", is_flag=True, help="Tell what would start, and start nothing.")
 @click.option("--json", "as_json", is_flag=True, help="With -b or --dry-run, print JSON.")
@@ -60,7 +62,8 @@ def command(
         return
     on_pty = flags["pty"] or flags["elevate"]
     forward = not no_stdin and flags["stdin"] != "none" and (on_pty or has_stdin())
-    options["stdin"] = "pipe" if forward and not on_pty else "none"
+    if not no_stdin:
+        options["stdin"] = "pipe" if forward and not on_pty else "none"
     # A terminal can skip to the present. Anywhere else every byte counts, so the run waits for us.
     as_viewer = on_pty and os.isatty(STDOUT)
     link = finish(starting.launch(port, make_spec(argv, options, backpressure=not as_viewer)))

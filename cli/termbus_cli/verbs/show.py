@@ -11,7 +11,7 @@ from termbus_cli.printing import command_line, duration, moment, print_json, say
 from termbus_cli.text import visible
 
 # These serve the page and the follower.
-_UNSHOWN = ("revision", "removed")
+_UNSHOWN = ("revision", "removed", "size_offset")
 _LABEL_WIDTH = 14
 
 

@@ -49,15 +49,19 @@ def iterator(
 
 
 class AwaitingPort(Port):
-    """It connects at its first call, and belongs to that call's event loop until it is closed."""
+    """It serves one event loop at a time, and connects at that loop's first call."""
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
         super().__init__(home)
         self._connected: AsyncBus | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
     @property
     def _bus(self) -> AsyncBus:
+        if self._loop is not (loop := asyncio.get_running_loop()):
+            self.disconnect()
+            self._loop = loop
         self._connected = self._connected or AsyncBus(self.home)
         return self._connected
 
