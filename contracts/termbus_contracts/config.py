@@ -41,6 +41,8 @@ class Limits(Section, frozen=True):
 
 class EnvRules(Section, frozen=True):
     deny: tuple[str, ...] = ("*_TOKEN", "*_SECRET", "*_SECRET_*", "*_PASSWORD", "*_API_KEY")
+    login_timeout: Annotated[float, Meta(gt=0, le=20)] = 5.0
+    """The seconds that the login shell gets to show its environment."""
 
 
 class Profile(Section, frozen=True):

@@ -1,8 +1,9 @@
 import argparse
 import sys
 
-from termbus_gateway.server import run_gateway
+from termbus_gateway.server import Options, run_gateway
 
 parser = argparse.ArgumentParser(prog="termbus_gateway")
 parser.add_argument("--port", type=int)
-sys.exit(run_gateway(parser.parse_args().port))
+parser.add_argument("--root")
+sys.exit(run_gateway(Options(**vars(parser.parse_args()))))

@@ -3,20 +3,25 @@
 import errno
 import ipaddress
 import logging
+import math
 import socket
 from contextlib import suppress
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from msgspec import structs
 
 from termbus._internal.async_bus import AsyncBus
 from termbus._internal.connection import stored_connection, update_connection
+from termbus._internal.listening import exposure
 from termbus._internal.service import Service, run_service
 from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.workspaces import AddWorkspace, ListWorkspaces
 from termbus_gateway.app import build_app
 from termbus_gateway.context import Context
-from termbus_gateway.credentials import Credentials
+from termbus_gateway.credentials import TICKET_SECONDS, Credentials
 
 # Long enough to ride out a service's restart, and short enough that a longer outage is told quickly.
 _RETRY_SECONDS = 2.0
@@ -26,13 +31,22 @@ _BACKLOG = 1024
 log = logging.getLogger(__name__)
 
 
-def run_gateway(port: int | None) -> int:
-    return run_service("gateway", lambda service: _serve(service, port))
+@dataclass
+class Options:
+    port: int | None = None
+    host: str | None = None
+    root: str | None = None
+    """The folder to make a workspace of, if there is none."""
+    print_link: bool = False
 
 
-async def _serve(service: Service, port: int | None) -> None:
-    home, config = service.home, service.config
-    listener = _listen(service, config.port if port is None else port)
+def run_gateway(options: Options) -> int:
+    return run_service("gateway", lambda service: _serve(service, options))
+
+
+async def _serve(service: Service, options: Options) -> None:
+    home, config = service.home, structs.replace(service.config, host=options.host or service.config.host)
+    listener = _listen(service, config.host, config.port if options.port is None else options.port)
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     async with AsyncBus(home, _RETRY_SECONDS, service.endpoints) as bus:
         context = Context(config, bus, Credentials(home))
@@ -43,7 +57,9 @@ async def _serve(service: Service, port: int | None) -> None:
         await runner.setup()
         try:
             await web.SockSite(runner, listener, backlog=_BACKLOG).start()
-            update_connection(home, url=_url(listener, config.base_path), token=context.credentials.token)
+            url = _url(listener, config.base_path)
+            update_connection(home, url=url, token=context.credentials.token)
+            context.tasks.start(_welcome(context, options, url))
             service.ready()
             await service.leaving
         finally:
@@ -51,8 +67,20 @@ async def _serve(service: Service, port: int | None) -> None:
             await context.tasks.cancel()
 
 
-def _listen(service: Service, port: int) -> socket.socket:
-    host = service.config.host
+async def _welcome(context: Context, options: Options, url: str) -> None:
+    """What `termbus up` would do, where there is none."""
+    try:
+        if options.root and not (await context.bus.call(ListWorkspaces(), retry=math.inf)).workspaces:
+            await context.bus.call(AddWorkspace(options.root), retry=math.inf)
+    except TermbusError as error:
+        log.warning("%s is not a workspace: %s", options.root, error.message)
+    if options.print_link:
+        # Not the token, since a container's output is kept.
+        print(f"Open {url}#ticket={context.credentials.issue_ticket()}")
+        print(f"That link works once, within {TICKET_SECONDS} s. `termbus url` here prints one that lasts.", flush=True)
+
+
+def _listen(service: Service, host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     # Pages that are open expect a successor at its predecessor's port.
     if not port and (before := stored_connection(service.home).get("url")):
@@ -72,8 +100,8 @@ def _listen(service: Service, port: int) -> socket.socket:
 def _url(listener: socket.socket, base_path: str) -> str:
     host, port = listener.getsockname()[:2]
     address = ipaddress.ip_address(host)
-    if not address.is_loopback:
-        log.warning("listening on %s without TLS: anyone on the network's path can read the token", host)
+    if warning := exposure(host):
+        log.warning("%s", warning)
     if address.is_unspecified:
         host = "127.0.0.1" if address.version == 4 else "::1"
     return f"http://{f'[{host}]' if address.version == 6 else host}:{port}{base_path.rstrip('/')}/"

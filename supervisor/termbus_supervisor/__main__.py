@@ -1,4 +1,5 @@
 import argparse
+import os
 import sys
 
 from termbus_supervisor.supervisor import Options, supervise
@@ -7,4 +8,9 @@ parser = argparse.ArgumentParser(prog="termbus_supervisor")
 parser.add_argument("--port", type=int)
 parser.add_argument("--down", action="store_true", help="take over only in order to stop everything")
 parser.add_argument("--resume", type=int, metavar="FD", help="what this process held before it replaced itself")
-sys.exit(supervise(Options(**vars(parser.parse_args()))))
+parser.add_argument("--login", action="store_true", help="a service manager is starting this, and no shell")
+parser.add_argument("--home", metavar="DIR", help="as TERMBUS_HOME")
+options = vars(parser.parse_args())
+if home := options.pop("home"):
+    os.environ["TERMBUS_HOME"] = home
+sys.exit(supervise(Options(**options)))

@@ -15,6 +15,7 @@ from msgspec import Struct
 from termbus._internal.answering import Background
 from termbus._internal.async_bus import AsyncBus
 from termbus._internal.connection import stored_connection
+from termbus._internal.inheritance import begin_inheritance, inheritance_file
 from termbus._internal.presence import find_services
 from termbus._internal.service import BEAT_SECONDS, Service, run_service
 from termbus_contracts import wire
@@ -39,6 +40,7 @@ log = logging.getLogger(__name__)
 class Options:
     port: int | None = None
     down: bool = False
+    login: bool = False
     resume: int | None = None
     announce: Callable[[], None] | None = None
     """Called on a thread once everything answers. With it, the supervisor is in a person's foreground."""
@@ -77,6 +79,9 @@ class Supervisor:
             # Port 0 keeps the one that the gateway has, which an earlier `up` may have been given.
             self._state.port = 0 if url and urlsplit(url).port != service.config.port else None
         self._gateway.arguments = [] if self._state.port is None else ["--port", str(self._state.port)]
+        if options.login:
+            # No `up` has named a folder, and the page can start nothing without a workspace.
+            self._gateway.arguments = [*self._gateway.arguments, "--root", os.path.expanduser("~")]
         self._tasks = Background()
         self._news = asyncio.Event()
         self._ticked_at = time.monotonic()
@@ -100,6 +105,10 @@ class Supervisor:
         await self._tasks.cancel()
 
     async def _start(self) -> None:
+        if self._options.resume is None and not any(ward.present for ward in self._wards):
+            home, config = self._service.home, self._service.config
+            if trouble := await asyncio.to_thread(begin_inheritance, home, config, login=self._options.login):
+                log.warning("%s", trouble)
         # The two that can refuse go first, so that a failed start has started and stopped no run.
         for wards in ([self._broker, self._gateway], self._workers):
             for ward in wards:
@@ -121,7 +130,7 @@ class Supervisor:
             ward.kill()
         await self._tend_until(lambda: not any(ward.launched for ward in ours))
         if not any(ward.present for ward in self._wards):
-            self._service.home.connection_file.unlink(missing_ok=True)
+            self._remove_runtime_files()
 
     async def _stop(self) -> None:
         home, presence = self._service.home, self._service.presence
@@ -142,7 +151,11 @@ class Supervisor:
         self._wards += others
         for wards in ([*self._workers, *others], [self._gateway], [self._broker]):
             await self._dismiss(wards)
-        home.connection_file.unlink(missing_ok=True)
+        self._remove_runtime_files()
+
+    def _remove_runtime_files(self) -> None:
+        inheritance_file(self._service.home).unlink(missing_ok=True)
+        self._service.home.connection_file.unlink(missing_ok=True)
 
     async def _dismiss(self, wards: list[Ward]) -> None:
         def gone() -> bool:

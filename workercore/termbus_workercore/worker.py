@@ -24,6 +24,7 @@ from termbus_workercore import system
 from termbus_workercore.handlers import HANDLERS, Asked, Handler
 from termbus_workercore.host import Host
 from termbus_workercore.keeper import Keeper
+from termbus_workercore.launching.inherited import INHERITED
 from termbus_workercore.launching.launch import resolve
 from termbus_workercore.life.ladder import KILL, Stopping
 from termbus_workercore.life.live_run import LiveRun
@@ -53,7 +54,13 @@ class Specialty:
 
 def run_worker(specialty: Specialty, name: str | None) -> int:
     system.prepare_to_spawn()
-    return run_service(specialty.kind, lambda service: Worker(service, specialty).serve(), name)
+    supervised = "TERMBUS_SUPERVISED" in os.environ
+
+    async def serve(service: Service) -> None:
+        INHERITED.begin(service, supervised=supervised)
+        await Worker(service, specialty).serve()
+
+    return run_service(specialty.kind, serve, name)
 
 
 class Worker:
@@ -102,7 +109,7 @@ class Worker:
         if uid in self._journals:
             return
         try:
-            launch = resolve(spec, start.root, self._service.config, os.environ)
+            launch = resolve(spec, start.root, self._service.config, INHERITED.current())
         except TermbusError as error:
             self._journals[uid] = None
             run = structs.replace(run, status="failed", reason="refused", message=error.message, ended_at=time.time())

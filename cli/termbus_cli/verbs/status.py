@@ -7,12 +7,14 @@ from typing import Any
 import click
 
 from termbus._internal.bus import Bus
+from termbus._internal.config import load_config
 from termbus._internal.connection import not_running, stored_connection
 from termbus._internal.home import Home
 from termbus._internal.presence import Card, find_services, last_beat
 from termbus_cli.arguments import json_option
 from termbus_cli.printing import print_json, print_table, say
 from termbus_cli.text import visible
+from termbus_contracts.config import BusSettings
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.catalog import BusStatus, GetStatus
 
@@ -22,9 +24,10 @@ _SILENT_SECONDS = 3.0
 
 
 @click.command("status")
+@click.option("--check", is_flag=True, help="Exit 1 unless each service here is well and reaches the broker.")
 @json_option
 @click.pass_context
-def command(ctx: click.Context, as_json: bool) -> None:
+def command(ctx: click.Context, check: bool, as_json: bool) -> None:
     """Show how the services are doing.
 
     Exits 1 if termbus is not running.
@@ -36,12 +39,16 @@ def command(ctx: click.Context, as_json: bool) -> None:
     """
     home = Home.find()
     status = gather(home)
+    if check:
+        _check(home, status)
     if as_json:
         print_json(status)
         ctx.exit(0 if status["services"] else 1)
     if not status["services"]:
         raise not_running(home)
     rows = [(it["name"], it["health"], str(it["pid"]), str(it["restarts"])) for it in status["services"]]
+    here = {it["name"] for it in status["services"]}
+    rows += [(it.name, "ok" if it.reachable else "away", "", "") for it in status["workers"] if it.name not in here]
     print_table(("SERVICE", "HEALTH", "PID", "RESTARTS"), rows)
     runs = "unknown" if status["running"] is None else f"{status['running']} running, {status['queued']} queued"
     facts = [
@@ -56,7 +63,8 @@ def command(ctx: click.Context, as_json: bool) -> None:
 def gather(home: Home) -> dict[str, Any]:
     cards = sorted(find_services(home), key=lambda card: _KINDS.index(card.kind))
     answering = any(card.kind == "broker" and _health(home, card) == "ok" for card in cards)
-    bus = _ask_broker(home) if answering else None
+    settings = _bus_settings(home)
+    bus = _ask_broker(home) if answering or (cards and settings.host) else None
     restarts = next((card.restarts for card in cards if card.kind == "supervisor"), {})
     services = [
         {"name": card.name, "kind": card.kind, "pid": card.pid, "health": _health(home, card)}
@@ -67,6 +75,9 @@ def gather(home: Home) -> dict[str, Any]:
         worker.kind for worker in (bus.workers if bus else ()) if worker.reachable
     }
     missing = [f"the {kind} is not running: {_remedy(present, home)}" for kind in _KINDS if kind not in present]
+    if (settings.host or settings.listen) and "supervisor" not in present:
+        # Only a part of termbus is meant to be here.
+        missing = [] if bus else ["the broker is not answering: see its log, and the link to it"]
     return {
         "version": bus and bus.version,
         "url": stored_connection(home).get("url") if cards else None,
@@ -79,6 +90,24 @@ def gather(home: Home) -> dict[str, Any]:
         "connection": str(home.connection_file),
         "logs": str(home.logs),
     }
+
+
+def _check(home: Home, status: dict[str, Any]) -> None:
+    if not status["services"]:
+        raise not_running(home)
+    reachable = {worker.name for worker in status["workers"] if worker.reachable}
+    for service in status["services"]:
+        if service["health"] != "ok":
+            raise TermbusError("UNAVAILABLE", f"{service['name']} is {service['health']}: see its log in {home.logs}")
+        if not status["version"] or (service["kind"].endswith("worker") and service["name"] not in reachable):
+            raise TermbusError("UNAVAILABLE", f"{service['name']} does not reach the broker: see `termbus status`")
+
+
+def _bus_settings(home: Home) -> BusSettings:
+    """A mistake in the config must not hide how the running services are doing."""
+    with suppress(TermbusError):
+        return load_config(home).bus
+    return BusSettings()
 
 
 def _remedy(present: set[str], home: Home) -> str:

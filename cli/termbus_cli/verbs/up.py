@@ -1,5 +1,6 @@
 """termbus up"""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,9 @@ import click
 from termbus._internal.bus import Bus
 from termbus._internal.config import load_config
 from termbus._internal.home import Home
+from termbus._internal.inheritance import refresh_inheritance, stored_inheritance
+from termbus._internal.listening import exposure
+from termbus._internal.login_shell import ASKING
 from termbus._internal.presence import find_services
 from termbus_cli.gateway_calls import address_and_token, ask_gateway, link
 from termbus_cli.text import visible
@@ -33,15 +37,18 @@ def command(ctx: click.Context, port: int | None, root: Path, background: bool, 
     """Start termbus and open its page.
 
     In the foreground, Ctrl+C stops termbus and all of its runs, and asks twice while any is live. If termbus is running
-    already, this only adds the folder as a workspace and opens the page.
+    already, this adds the folder as a workspace, gives new runs this shell's environment, and opens the page.
 
     \b
     Examples:
       termbus up
       termbus up --background --no-browser --port 0 --root ~/project
     """
+    if ASKING in os.environ:
+        # This is a line of the user's profile, which termbus is reading as it starts.
+        return
     home = Home.find()
-    load_config(home)
+    config = load_config(home)
     running = control.find_supervisor(home) is not None
     fresh = not find_services(home)
 
@@ -54,6 +61,13 @@ def command(ctx: click.Context, port: int | None, root: Path, background: bool, 
         click.echo(f"termbus {state}, with the workspace {workspace.id} ({visible(workspace.root)}).", err=True)
         if port and f":{port}/" not in url:
             click.echo(f"It keeps its port. To move it to {port}, run `termbus down` first.", err=True)
+        if not fresh:
+            trouble = refresh_inheritance(home, config)
+        else:
+            # A supervisor in the foreground has said so itself.
+            trouble = inherited.trouble if background and (inherited := stored_inheritance(home)) else None
+        for warning in filter(None, (trouble, exposure(config.host))):
+            click.echo(f"Warning: {visible(warning)}.", err=True)
         click.echo(link(home))
         if not no_browser:
             _open_page(f"{url}#ticket={ask_gateway(home, 'POST', 'api/tickets')['ticket']}&workspace={workspace.id}")

@@ -19,6 +19,7 @@ from termbus._internal.endpoints import find_endpoints
 from termbus._internal.home import Home, open_private
 from termbus._internal.leaving import Leave, on_leave
 from termbus._internal.presence import Presence
+from termbus._internal.remote import home_mark, watching_broker
 from termbus_contracts.config import MIB
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.runs import RUN_VARIABLES
@@ -41,7 +42,8 @@ class Service:
         self.endpoints = find_endpoints(home, self.config.bus)
         self.presence = presence
         self.leaving: asyncio.Future[Leave] = asyncio.get_running_loop().create_future()
-        if self.config.bus.host and self.kind not in ("broker", "supervisor"):
+        self.remote = bool(self.config.bus.host) and self.kind not in ("broker", "supervisor")
+        if self.remote:
             self.advertise_bus()
 
     def advertise_bus(self) -> None:
@@ -87,7 +89,8 @@ def run_service(kind: str, serve: Callable[[Service], Awaitable[None]], name: st
 
 def _claim(home: Home, kind: str, name: str | None) -> Presence:
     if name is None and kind.endswith("worker"):
-        candidates = (Presence(home, f"{kind}-{number}", kind) for number in itertools.count(1))
+        stem = f"{kind}-{home_mark(home)}" if load_config(home).bus.host else kind
+        candidates = (Presence(home, f"{stem}-{number}", kind) for number in itertools.count(1))
         return next(presence for presence in candidates if presence.claim())
     presence = Presence(home, name or kind, kind)
     if not presence.claim(_LOCK_PATIENCE_SECONDS):
@@ -100,9 +103,24 @@ async def _live(home: Home, presence: Presence, serve: Callable[[Service], Await
     on_leave(home, service.name, service.leave)
     heart = asyncio.create_task(_beat(presence))
     try:
-        await serve(service)
+        await (_serve_from_afar(service, serve) if service.remote else serve(service))
     finally:
         heart.cancel()
+
+
+async def _serve_from_afar(service: Service, serve: Callable[[Service], Awaitable[None]]) -> None:
+    refused = False
+
+    def on_refusal() -> None:
+        nonlocal refused
+        refused = True
+        service.leave("stop")
+
+    with watching_broker(service.endpoints, on_refusal):
+        await serve(service)
+    if refused:
+        remedy = "copy client.public from the keys folder here to allowed/NAME.public in the broker's, and start again"
+        raise TermbusError("FORBIDDEN", f"the broker does not know this machine's key: {remedy}")
 
 
 async def _beat(presence: Presence) -> None:

@@ -12,6 +12,7 @@ from termbus_contracts.operations.tasks import DryRunResult
 from termbus_contracts.runs import RunSpec
 from termbus_contracts.workers import PlanTask
 from termbus_taskworker.taskfiles.planning import plan_steps
+from termbus_workercore.launching.inherited import INHERITED
 from termbus_workercore.launching.launch import Launch, resolve
 from termbus_workercore.life.aside import MAX_STREAM_BYTES, Collected, run_aside
 from termbus_workercore.life.records import RecordLines
@@ -55,13 +56,13 @@ def _prepare(request: PlanTask, config: Config) -> tuple[DryRunResult, RunSpec, 
     if command is None:
         return result, step.spec, None
     on_pipes = structs.replace(step.spec, kind="task", pty=False, elevate=False)
-    return result, step.spec, resolve(on_pipes, request.place.root, config, os.environ).instead(command)
+    return result, step.spec, resolve(on_pipes, request.place.root, config, INHERITED.current()).instead(command)
 
 
 def _launch(spec: RunSpec, request: PlanTask, config: Config) -> Launch:
     if spec.cwd is None or os.path.isdir(spec.cwd):
-        return resolve(spec, request.place.root, config, os.environ)
-    elsewhere = resolve(structs.replace(spec, cwd=request.place.cwd), request.place.root, config, os.environ)
+        return resolve(spec, request.place.root, config, INHERITED.current())
+    elsewhere = resolve(structs.replace(spec, cwd=request.place.cwd), request.place.root, config, INHERITED.current())
     return structs.replace(elsewhere, cwd=spec.cwd)
 
 
