@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import threading
+from functools import cache
 
 # A pipe keeps only short writes whole, so threads take turns.
 _writing = threading.Lock()
@@ -16,13 +17,27 @@ def emit(type: str, /, **fields: object) -> None:
         if (channel := _channel()) is None:
             print(line, end="", flush=True)
             return
-        with open(channel, "wb", closefd=isinstance(channel, str)) as file:
+        with open(channel, "wb", closefd=False) as file:
             file.write(line.encode())
 
 
-def _channel() -> int | str | None:
+if sys.platform == "win32":
+    import _winapi
+
+    @cache
+    def _connect(pipe: str) -> int:
+        """Opened once, so that records stay in order. For a detached run it is a file."""
+        while True:
+            try:
+                return os.open(pipe, os.O_WRONLY | os.O_APPEND | os.O_BINARY)
+            except OSError:
+                # Every instance of the pipe is taken for the moment. With any other cause, this raises too.
+                _winapi.WaitNamedPipe(pipe, _winapi.NMPWAIT_WAIT_FOREVER)
+
+
+def _channel() -> int | None:
     if sys.platform == "win32":
-        return os.environ.get("TERMBUS_RECORDS_PIPE") or None
+        return _connect(pipe) if (pipe := os.environ.get("TERMBUS_RECORDS_PIPE")) else None
     try:
         descriptor = int(os.environ["TERMBUS_RECORDS_FD"])
         found = os.fstat(descriptor)

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -16,7 +15,7 @@ _MAX_STDERR_BYTES = MIB
 
 def command_line(kind: str, arguments: Sequence[str]) -> list[str]:
     # -P: a file in the current folder must not pass for one of our modules.
-    return [sys.executable, "-P", "-m", f"termbus_{kind}", *arguments]
+    return [system.interpreter(), "-P", "-m", f"termbus_{kind}", *arguments]
 
 
 def service_environment(home: Home) -> dict[str, str]:

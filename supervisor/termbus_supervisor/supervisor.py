@@ -15,6 +15,7 @@ from msgspec import Struct
 from termbus._internal.answering import Background
 from termbus._internal.async_bus import AsyncBus
 from termbus._internal.connection import stored_connection
+from termbus._internal.home import once_closed
 from termbus._internal.inheritance import begin_inheritance, inheritance_file
 from termbus._internal.presence import find_services
 from termbus._internal.service import BEAT_SECONDS, Service, run_service
@@ -154,8 +155,8 @@ class Supervisor:
         self._remove_runtime_files()
 
     def _remove_runtime_files(self) -> None:
-        inheritance_file(self._service.home).unlink(missing_ok=True)
-        self._service.home.connection_file.unlink(missing_ok=True)
+        once_closed(lambda: inheritance_file(self._service.home).unlink(missing_ok=True))
+        once_closed(lambda: self._service.home.connection_file.unlink(missing_ok=True))
 
     async def _dismiss(self, wards: list[Ward]) -> None:
         def gone() -> bool:

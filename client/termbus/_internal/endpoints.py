@@ -58,6 +58,8 @@ def socket_folder(home: Home) -> Path:
     folder = home.runtime / "sockets"
     if len(os.fsencode(folder)) <= _MAX_SOCKET_FOLDER:
         return private_folder(folder)
+    if sys.platform == "win32":
+        raise AssertionError("Windows has no ipc transport")
     digest = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
     folder = private_folder(Path("/tmp", f"termbus-{os.getuid()}-{digest}"))
     found = folder.lstat()

@@ -1,9 +1,15 @@
 """Where termbus keeps its files, and how it keeps them private."""
 
 import os
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+# Windows will not replace or delete a file that anyone has open. Our readers and virus scanners are soon done.
+_IN_USE = (5, 32)
+_IN_USE_SECONDS = 1.0
 
 
 class Home(NamedTuple):
@@ -64,11 +70,24 @@ def write_private(path: Path, data: bytes) -> None:
     try:
         with open(draft, "wb", opener=open_private) as file:
             file.write(data)
-        draft.replace(path)
+        once_closed(lambda: draft.replace(path))
     except OSError:
         with suppress(OSError):
             draft.unlink()
         raise
+
+
+def once_closed(change: Callable[[], object]) -> None:
+    """Replace or delete a file, giving whoever is reading it a moment to finish."""
+    deadline = time.monotonic() + _IN_USE_SECONDS
+    while True:
+        try:
+            change()
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _IN_USE or time.monotonic() > deadline:
+                raise
+            time.sleep(_IN_USE_SECONDS / 100)
 
 
 def set_aside(path: Path) -> Path:

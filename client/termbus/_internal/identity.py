@@ -12,7 +12,10 @@ def boot_id() -> str:
     if sys.platform == "linux":
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     # The first process is born with the system, and unlike the boot time its birth does not drift with the clock.
-    return str(int(psutil.Process(4 if sys.platform == "win32" else 1).create_time()))
+    try:
+        return str(int(psutil.Process(4 if sys.platform == "win32" else 1).create_time()))
+    except psutil.Error:
+        return f"minute {psutil.boot_time() // 60}"
 
 
 def birth(pid: int) -> str | None:

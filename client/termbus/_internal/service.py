@@ -142,4 +142,6 @@ def start_log(home: Home, name: str) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", handlers=handlers)
     # A full disk must not turn a line of the log into a crash.
     logging.raiseExceptions = False
-    faulthandler.enable()
+    # pythonw.exe, which a logon task runs, has no stderr.
+    if sys.stderr:
+        faulthandler.enable()

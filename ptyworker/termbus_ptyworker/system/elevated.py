@@ -9,6 +9,8 @@ import os
 import signal
 import sys
 
+assert sys.platform != "win32"
+
 # These say who the process now is.
 _FROM_SUDO = ("HOME", "USER", "LOGNAME", "MAIL", "SUDO_USER", "SUDO_UID", "SUDO_GID")
 

@@ -12,6 +12,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+assert sys.platform != "win32"
+
 from ptyprocess import PtyProcess
 
 from termbus._internal.home import write_private

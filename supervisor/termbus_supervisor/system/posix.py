@@ -11,9 +11,15 @@ from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from typing import Any, NoReturn
 
+assert sys.platform != "win32"
+
 _PR_SET_CHILD_SUBREAPER = 36
 _HANDLED = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1}
 _ORIGINAL_LIMIT = resource.getrlimit(resource.RLIMIT_NOFILE)
+
+
+def interpreter() -> str:
+    return sys.executable
 
 
 def apart() -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from termbus_contracts.config import Config, Profile
 from termbus_contracts.runs import RUN_VARIABLES, TERMINAL_VARIABLES, RunSpec
+from termbus_workercore.system import variable_name
 
 _PROXIES = ("http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy")
 # These tell how the service happened to be started, and termbus's own settings may hold its token or its keys.
@@ -26,15 +27,17 @@ class Environment(NamedTuple):
 
 @cache
 def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(map(translate, patterns)) or "(?!)", re.IGNORECASE if os.name == "nt" else 0)
+    return re.compile("|".join(map(translate, patterns)) or "(?!)", re.IGNORECASE if variable_name("a") == "A" else 0)
 
 
 def child_environment(
     spec: RunSpec, profile: Profile | None, config: Config, inherited: Mapping[str, str], cwd: str
 ) -> Environment:
     """Everything but the run's own variables, which are added when it has an id."""
-    passed = {*config.pass_env, *spec.pass_env, *(profile.pass_env if profile else ())}
-    asked = (profile.env if profile else {}) | spec.env
+    passed = set(map(variable_name, (*config.pass_env, *spec.pass_env, *(profile.pass_env if profile else ()))))
+    as_written = [*(profile.env.items() if profile else ()), *spec.env.items()]
+    asked = {variable_name(name): value for name, value in as_written}
+    spelling = {variable_name(name): name for name, _ in as_written}
     odd, secret = _any_of(TERMINAL_VARIABLES + _OF_THE_SERVICE), _any_of(config.env.deny)
     variables: dict[str, str | None] = {}
     withheld = []
@@ -54,7 +57,7 @@ def child_environment(
         folders = [os.path.normpath(os.path.join(cwd, os.path.expanduser(folder))) for folder in spec.path]
         variables["PATH"] = _joined([*folders, *(variables.get("PATH") or os.defpath).split(os.pathsep)])
     kept = {name: value for name, value in variables.items() if value is not None and name not in RUN_VARIABLES}
-    return Environment(kept, sorted(withheld))
+    return Environment({spelling.get(name, name): value for name, value in kept.items()}, sorted(withheld))
 
 
 def _proxies(asked: Mapping[str, str | None], inherited: Mapping[str, str]) -> dict[str, str | None]:
@@ -65,7 +68,7 @@ def _proxies(asked: Mapping[str, str | None], inherited: Mapping[str, str]) -> d
         source = asked if lower in asked or upper in asked else inherited
         proxies[lower] = source.get(lower, source.get(upper))
         proxies[upper] = source.get(upper, source.get(lower))
-    return proxies
+    return {variable_name(name): value for name, value in proxies.items()}
 
 
 def _joined(folders: Iterable[str]) -> str:

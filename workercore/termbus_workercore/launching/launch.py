@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 from collections.abc import Mapping
 
 from msgspec import Struct, structs
@@ -26,12 +25,7 @@ class Launch(Struct):
 
     def program(self) -> str | None:
         """Where argv[0] is, by the run's own folder and PATH and not the worker's."""
-        name = self.argv[0]
-        if os.path.dirname(name):
-            path = os.path.join(self.cwd, os.path.expanduser(name))
-            return shutil.which(path) or (path if os.path.exists(path) else None)
-        folders = (os.path.join(self.cwd, folder) for folder in self.env.get("PATH", os.defpath).split(os.pathsep))
-        return shutil.which(name, path=os.pathsep.join(folders))
+        return system.find_program(self.argv[0], self.cwd, self.env)
 
     def command(self, uid: str) -> Command:
         """Raises FileNotFoundError if there is no such program."""

@@ -1,6 +1,6 @@
 """Named launchers: those in the config, and the built-in ones that are installed."""
 
-import shutil
+import os
 from collections.abc import Mapping
 
 from termbus_contracts.config import Config, Profile
@@ -47,8 +47,11 @@ def find_profile(name: str, config: Config, inherited: Mapping[str, str]) -> Pro
 
 
 def list_profiles(config: Config, inherited: Mapping[str, str]) -> ProfileList:
-    path = inherited.get("PATH")
-    installed = {name: profile for name, profile in _BUILT_IN.items() if shutil.which(profile.program, path=path)}
+    installed = {
+        name: profile
+        for name, profile in _BUILT_IN.items()
+        if system.find_program(profile.program, os.curdir, inherited)
+    }
     profiles = {DEFAULT: _default(config, inherited)} | installed | config.profiles
     return ProfileList(
         [

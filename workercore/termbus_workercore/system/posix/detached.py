@@ -8,6 +8,8 @@ import sys
 import threading
 from pathlib import Path
 
+assert sys.platform != "win32"
+
 from termbus._internal.identity import birth
 from termbus_workercore.system.interface import Command, Process
 from termbus_workercore.system.posix import watcher

@@ -10,6 +10,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+assert sys.platform != "win32"
+
 from termbus._internal.identity import birth
 from termbus_workercore.system.interface import Exit
 

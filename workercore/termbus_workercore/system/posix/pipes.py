@@ -6,6 +6,8 @@ import subprocess
 import sys
 from contextlib import ExitStack, suppress
 
+assert sys.platform != "win32"
+
 from termbus_contracts.config import MIB
 from termbus_workercore.system.interface import RECORDS, Child, Command, Process, Source
 from termbus_workercore.system.posix.process import OwnProcess

@@ -3,8 +3,11 @@
 import os
 import signal as signals
 import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
+
+assert sys.platform != "win32"
 
 import psutil
 

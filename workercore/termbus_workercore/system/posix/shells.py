@@ -1,9 +1,13 @@
-"""The system's shell, and the user's."""
+"""The system's shell and the user's, and finding programs."""
 
 import os
 import pwd
+import shutil
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
+
+assert sys.platform != "win32"
 
 
 def shell_argv(line: str) -> list[str]:
@@ -16,3 +20,16 @@ def user_shell(inherited: Mapping[str, str]) -> list[str]:
     with suppress(KeyError):
         candidates.append(pwd.getpwuid(os.getuid()).pw_shell)
     return [next((shell for shell in candidates if shell and os.access(shell, os.X_OK)), "/bin/sh")]
+
+
+def find_program(name: str, cwd: str, env: Mapping[str, str]) -> str | None:
+    if os.path.dirname(name):
+        path = os.path.join(cwd, os.path.expanduser(name))
+        return shutil.which(path) or (path if os.path.exists(path) else None)
+    folders = (os.path.join(cwd, folder) for folder in env.get("PATH", os.defpath).split(os.pathsep))
+    return shutil.which(name, path=os.pathsep.join(folders))
+
+
+def variable_name(name: str) -> str:
+    """The same for all spellings of one variable. Here each has only one."""
+    return name

@@ -3,9 +3,12 @@
 import os
 import resource
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+
+assert sys.platform != "win32"
 
 # A run takes up to seven descriptors, and requests take a few more while they are served.
 _HEADROOM = 64

@@ -2,8 +2,11 @@
 
 import asyncio
 import os
+import sys
 from collections import deque
 from collections.abc import Callable
+
+assert sys.platform != "win32"
 
 from termbus_contracts.config import KIB, MIB
 from termbus_workercore.system.interface import Receiver

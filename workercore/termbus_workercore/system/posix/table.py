@@ -2,9 +2,12 @@
 
 import asyncio
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+
+assert sys.platform != "win32"
 
 import psutil
 

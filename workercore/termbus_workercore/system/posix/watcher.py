@@ -8,6 +8,8 @@ import os
 import subprocess
 import sys
 
+assert sys.platform != "win32"
+
 _RECORDS_FD = 3
 
 

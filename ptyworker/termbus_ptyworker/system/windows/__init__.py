@@ -1,0 +1,1 @@
+"""Pseudoconsoles on Windows. settling.py is pure, and loads on any platform."""

@@ -1,0 +1,130 @@
+"""Starting a child on a pseudoconsole, with pywinpty's low-level PTY: its PtyProcess opens a port to anyone."""
+
+import asyncio
+import errno
+import json
+import logging
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+assert sys.platform == "win32"
+
+import _winapi
+
+import psutil
+from winpty import PTY, Backend, WinptyError
+
+from termbus._internal.home import write_private
+from termbus._internal.windows.jobs import Job
+from termbus_ptyworker.system.interface import Terminal
+from termbus_ptyworker.system.windows import elevated
+from termbus_ptyworker.system.windows.settling import Settling
+from termbus_ptyworker.system.windows.streams import ConsoleSink, ConsoleSource
+from termbus_workercore.system.interface import RECORDS, Child, Command, Exit, Process
+from termbus_workercore.system.windows.process import JobProcess
+from termbus_workercore.system.windows.records import RecordsSource
+from termbus_workercore.system.windows.spawning import contain, environment, executable_and_rest
+
+# The console's host passes output on a little after it was written, so the last of it comes after the exit.
+_TAIL_QUIET_SECONDS = 1.0
+_TAIL_SECONDS = 5.0
+
+log = logging.getLogger(__name__)
+
+
+class _ConsoleProcess(JobProcess):
+    output: ConsoleSource
+
+    async def wait(self) -> Exit:
+        exit_status = await super().wait()
+        loop = asyncio.get_running_loop()
+        exited_at = loop.time()
+        while not self.output.exhausted.is_set():
+            until = min(max(self.output.last_at, exited_at) + _TAIL_QUIET_SECONDS, exited_at + _TAIL_SECONDS)
+            if until <= loop.time():
+                break
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.output.exhausted.wait(), until - loop.time())
+        return exit_status
+
+
+class _WindowsTerminal:
+    def __init__(self, pty: PTY, size: tuple[int, int], records: RecordsSource) -> None:
+        assert pty.pid is not None
+        # pywinpty's own handle keeps the pid from being used again.
+        handle = _winapi.OpenProcess(_winapi.PROCESS_ALL_ACCESS, False, pty.pid)
+        process = _ConsoleProcess(pty.pid, handle, _contain_tree(pty.pid, handle))
+        process.output = ConsoleSource(pty, lambda held: process.suspend("output", held))
+        sink = ConsoleSink(pty)
+        self._size = Settling(size, sink.resize)
+        self.child = Child(process, {"pty": process.output, RECORDS: records}, sink)
+
+    def resize(self, cols: int, rows: int) -> None:
+        self._size.ask((cols, rows))
+
+    def signal_foreground(self, signal: str) -> None:
+        self.child.process.signal(signal)
+
+    def may_signal(self) -> bool:
+        return True
+
+    def asks_for_password(self) -> bool:
+        """A console's modes cannot be seen from outside it."""
+        return False
+
+
+def adopt_terminal(process: Process, descriptors: dict[str, int]) -> Terminal | None:
+    """No pseudoconsole outlives its worker."""
+    return None
+
+
+def spawn_terminal(command: Command, cols: int, rows: int, elevate_through: Path | None) -> Terminal:
+    """To elevate it, give a private file through which its environment can pass."""
+    executable, rest = executable_and_rest(command)
+    with ExitStack() as on_failure:
+        records = RecordsSource()
+        on_failure.callback(records.close)
+        env = environment(command, records.name)
+        if elevate_through:
+            order = {"executable": executable, "rest": rest, "cwd": command.cwd, "env": env}
+            write_private(elevate_through, json.dumps(order).encode())
+            executable, *arguments = [sys.executable, "-I", elevated.__file__, str(elevate_through)]
+            rest = subprocess.list2cmdline(arguments)
+        block = "".join(f"{name}={value}\0" for name, value in env.items())
+        try:
+            pty = _spawn(executable, rest, command.cwd, block, (cols, rows))
+        except WinptyError as error:
+            raise OSError(errno.EIO, str(error).strip() or "the pseudoconsole failed") from None
+        terminal = _WindowsTerminal(pty, (cols, rows), records)
+        on_failure.pop_all()
+    return terminal
+
+
+def _spawn(executable: str, rest: str, cwd: str, block: str, size: tuple[int, int]) -> PTY:
+    try:
+        pty = PTY(*size, backend=Backend.ConPTY)
+    except WinptyError as error:
+        log.warning("ConPTY is not available (%s), so this run gets WinPTY, which has fewer colours", error)
+        pty = PTY(*size, backend=Backend.WinPTY)
+        pty.spawn(executable, f'"{executable}" {rest}', cwd, block)
+    else:
+        # For ConPTY, pywinpty joins the two into the command line as they are.
+        pty.spawn(f'"{executable}"', rest or None, cwd, block)
+    return pty
+
+
+def _contain_tree(pid: int, handle: int) -> Job | None:
+    """pywinpty cannot start a process suspended, so whatever that has started already is brought in after it."""
+    if _winapi.WaitForSingleObject(handle, 0) == _winapi.WAIT_OBJECT_0 or not (job := contain(handle)):
+        return None
+    with suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(OSError):
+                early = _winapi.OpenProcess(_winapi.PROCESS_ALL_ACCESS, False, child.pid)
+                try:
+                    job.add(early)
+                finally:
+                    _winapi.CloseHandle(early)
+    return job

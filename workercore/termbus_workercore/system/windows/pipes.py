@@ -1,0 +1,70 @@
+"""Starting a child on pipes."""
+
+import os
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+assert sys.platform == "win32"
+
+import _winapi
+import msvcrt
+
+from termbus._internal.home import open_private
+from termbus._internal.windows.jobs import breaking_away
+from termbus_contracts.config import MIB
+from termbus_workercore.system.interface import RECORDS, Child, Command, Process, Source
+from termbus_workercore.system.windows import named_pipes, watcher
+from termbus_workercore.system.windows.process import JobProcess, job_name
+from termbus_workercore.system.windows.records import RecordsSource
+from termbus_workercore.system.windows.spawning import BARE_PYTHON, create_in_job, inheritable, start_unseen
+from termbus_workercore.system.windows.streams import PipeSink, PipeSource
+
+
+def spawn_pipes(command: Command, *, stdin: bool, bulk: bool = False) -> Child:
+    """With `bulk`, stdout is expected to carry a great deal."""
+    with ExitStack() as always, ExitStack() as on_failure:
+
+        def pipe(direction: int, *buffer_bytes: int) -> tuple[int, int]:
+            ours, theirs = named_pipes.pair(direction, *buffer_bytes)
+            on_failure.callback(_winapi.CloseHandle, ours)
+            always.callback(_winapi.CloseHandle, theirs)
+            return ours, theirs
+
+        records = RecordsSource()
+        on_failure.callback(records.close)
+        sink, child_in = pipe(named_pipes.OUTBOUND) if stdin else (None, _opened(os.devnull, os.O_RDONLY, always))
+        out, child_out = pipe(named_pipes.INBOUND, MIB) if bulk else pipe(named_pipes.INBOUND)
+        err, child_err = pipe(named_pipes.INBOUND)
+        handle, pid, job = create_in_job(command, records.name, [child_in, child_out, child_err])
+        on_failure.pop_all()
+    sources: dict[str, Source] = {"stdout": PipeSource("stdout", out), "stderr": PipeSource("stderr", err)}
+    return Child(JobProcess(pid, handle, job), sources | {RECORDS: records}, PipeSink(sink) if sink else None)
+
+
+def adopt_pipes(process: Process, descriptors: dict[str, int]) -> Child | None:
+    """No pipe outlives its worker."""
+    return None
+
+
+def spawn_detached(command: Command, files: dict[str, Path], exit_file: Path) -> Process:
+    """`files` are where its stdout, stderr and records go. The last stands in for the pipe, which needs a server."""
+    with ExitStack() as always:
+        written = {name: _opened(path, os.O_WRONLY | os.O_CREAT, always) for name, path in files.items()}
+        standard = [_opened(os.devnull, os.O_RDONLY, always), written["stdout"], written["stderr"]]
+        handle, pid, job = create_in_job(command, str(files[RECORDS]), standard, job_name(command.uid), breaking_away())
+    process = JobProcess(pid, handle, job)
+    try:
+        with inheritable([handle, job.handle] if job else [handle]) as held:
+            start_unseen([*BARE_PYTHON, watcher.__file__, str(held[0]), str(exit_file)], held)
+    except OSError:
+        process.signal("SIGKILL")
+        process.release()
+        raise
+    return process
+
+
+def _opened(path: Path | str, flags: int, until: ExitStack) -> int:
+    descriptor = open_private(path, flags)
+    until.callback(os.close, descriptor)
+    return msvcrt.get_osfhandle(descriptor)

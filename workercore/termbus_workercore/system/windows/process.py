@@ -1,0 +1,173 @@
+"""A run's first process and its job: waiting for it, and giving signals their nearest meaning on Windows."""
+
+import asyncio
+import ctypes
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+assert sys.platform == "win32"
+
+import _winapi
+
+import psutil
+
+from termbus._internal.identity import birth
+from termbus._internal.windows import kernel
+from termbus._internal.windows.jobs import Job
+from termbus._internal.windows.watching import signalled
+from termbus_contracts.errors import TermbusError
+from termbus_workercore.system.interface import Exit, Process, is_live
+from termbus_workercore.system.windows import interrupter
+from termbus_workercore.system.windows.shells import system_program
+from termbus_workercore.system.windows.spawning import BARE_PYTHON, start_unseen
+
+TERMINATED = 137
+"""The exit code that a terminated process gets: what a POSIX shell reports after SIGKILL."""
+
+_CTRL_C, _CTRL_BREAK = 0, 1
+_EVENTS = {"SIGINT": _CTRL_C, "SIGTERM": _CTRL_BREAK, "SIGHUP": _CTRL_BREAK, "SIGQUIT": _CTRL_BREAK}
+_QUERY_LIMITED_INFORMATION = 0x1000
+_MAX_PATH_CHARACTERS = 32_768
+# An interactive shell shrugs off both console events, and has nothing to save.
+_SHELLS = ("cmd.exe", "powershell.exe", "pwsh.exe")
+# More pids than this would not fit a command line, and the first few are on the console if any is.
+_MAX_ATTACH_ATTEMPTS = 32
+
+
+class JobProcess:
+    def __init__(self, pid: int, handle: int | None, job: Job | None, exit_file: Path | None = None) -> None:
+        """Without a `handle` it is gone already. While we hold one, its pid is not used again."""
+        self.pid = pid
+        self.birth = birth(pid) or "" if handle else ""
+        self._handle = handle
+        self._job = job
+        self._exit_file = exit_file
+        self._suspended: dict[str, set[psutil.Process]] = {}
+
+    async def wait(self) -> Exit:
+        if self._handle:
+            await signalled(self._handle)
+            return Exit(code=_winapi.GetExitCodeProcess(self._handle))
+        with suppress(OSError, ValueError):
+            if self._exit_file:
+                return Exit(code=int(self._exit_file.read_bytes()))
+        return Exit()
+
+    async def members(self, *, daemons: bool) -> list[psutil.Process]:
+        # Nothing leaves a job, so there are no daemons to tell apart.
+        return self._members() if self._job else await asyncio.to_thread(self._members)
+
+    async def leftovers(self) -> bool:
+        return bool(self._job and self._members())
+
+    def signal_tree(self, signal: str, members: list[psutil.Process]) -> list[psutil.Process]:
+        if signal == "SIGKILL":
+            return self._terminate(members)
+        self.suspend("signal", False)
+        if signal == "SIGHUP" and self._handle and _image_name(self.pid) in _SHELLS:
+            with suppress(OSError):
+                _winapi.TerminateProcess(self._handle, TERMINATED)
+        _interrupt(_EVENTS.get(signal, _CTRL_BREAK), members)
+        return []
+
+    def signal(self, signal: str) -> None:
+        if signal == "SIGKILL":
+            self._terminate(self._members())
+        elif signal in ("SIGSTOP", "SIGTSTP", "SIGCONT"):
+            self.suspend("signal", signal != "SIGCONT")
+        elif signal in _EVENTS:
+            _interrupt(_EVENTS[signal], self._members())
+        else:
+            known = ", ".join([*_EVENTS, "SIGKILL", "SIGSTOP", "SIGCONT"])
+            raise TermbusError("INVALID", f"Windows has nothing like {signal}: use one of {known}")
+
+    def suspend(self, why: str, suspended: bool) -> None:
+        """Windows counts suspensions, so the tree runs again only when each reason has been taken back."""
+        held = self._suspended.pop(why, set())
+        for process in set(self._members()) - held if suspended else held:
+            with suppress(psutil.Error, OSError):
+                process.suspend() if suspended else process.resume()
+                held = held | {process}
+        if suspended:
+            self._suspended[why] = held
+
+    def release(self) -> None:
+        if self._job:
+            self._job.close()
+        if self._handle:
+            _winapi.CloseHandle(self._handle)
+        self._job = self._handle = None
+
+    def _members(self) -> list[psutil.Process]:
+        found = []
+        for pid in self._job.pids() if self._job else self._by_descent():
+            # A console's host belongs to the job as well, and leaves a moment after the console's last program.
+            with suppress(psutil.Error):
+                if _image_name(pid) != "conhost.exe":
+                    found.append(psutil.Process(pid))
+        return [process for process in found if is_live(process)]
+
+    def _by_descent(self) -> list[int]:
+        with suppress(psutil.Error):
+            if self._handle:
+                return [self.pid, *(child.pid for child in psutil.Process(self.pid).children(recursive=True))]
+        return []
+
+    def _terminate(self, members: list[psutil.Process]) -> list[psutil.Process]:
+        contained = set(self._job.pids() if self._job else ())
+        if self._job:
+            self._job.terminate(TERMINATED)
+        elif self._handle:
+            with suppress(OSError):
+                start_unseen([system_program("taskkill.exe"), "/T", "/F", "/PID", str(self.pid)])
+        denied = []
+        # These may have been seen before their parent died, or have started before the job could take them.
+        for process in members:
+            if process.pid not in contained:
+                try:
+                    process.kill()
+                except psutil.AccessDenied:
+                    denied.append(process)
+                except psutil.Error:
+                    continue
+        return denied
+
+
+def job_name(uid: str) -> str:
+    """Only a detached run's job has one, by which a later worker finds it."""
+    return f"Global\\termbus-run-{uid}"
+
+
+def adopt_process(uid: str, pid: int, born: str, exit_file: Path) -> Process:
+    """A process that a predecessor started. Unless it is detached, it ended with that worker."""
+    handle = job = None
+    with suppress(OSError):
+        job = Job.open(job_name(uid))
+    with suppress(OSError):
+        handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE | _QUERY_LIMITED_INFORMATION, False, pid)
+    # Checked after opening the handle, which then cannot be a later process's.
+    if handle and birth(pid) != born:
+        _winapi.CloseHandle(handle)
+        handle = None
+    return JobProcess(pid, handle, job, exit_file)
+
+
+def _interrupt(event: int, members: list[psutil.Process]) -> None:
+    pids = [str(process.pid) for process in members[:_MAX_ATTACH_ATTEMPTS]]
+    # If even this cannot be started, the ladder's last step still ends the run.
+    with suppress(OSError):
+        start_unseen([*BARE_PYTHON, interrupter.__file__, str(event), *pids])
+
+
+def _image_name(pid: int) -> str:
+    with suppress(OSError):
+        handle = _winapi.OpenProcess(_QUERY_LIMITED_INFORMATION, False, pid)
+        try:
+            path, size = ctypes.create_unicode_buffer(_MAX_PATH_CHARACTERS), ctypes.c_uint32(_MAX_PATH_CHARACTERS)
+            kernel.query_image_name(handle, 0, path, ctypes.byref(size))
+            return os.path.basename(path.value).lower()
+        finally:
+            _winapi.CloseHandle(handle)
+    return ""

@@ -1,0 +1,114 @@
+"""Creating processes: a run's, which starts inside its job, and our own small scripts."""
+
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+
+assert sys.platform == "win32"
+
+import _winapi
+
+from termbus._internal.windows import kernel
+from termbus._internal.windows.jobs import Job, breaking_away
+from termbus_workercore.system.interface import Command
+from termbus_workercore.system.windows.command_line import command_line
+from termbus_workercore.system.windows.naming import variable, variable_name
+from termbus_workercore.system.windows.shells import system_program
+
+# A venv's python.exe only starts this one, and a bare script needs nothing from the venv.
+BARE_PYTHON = [getattr(sys, "_base_executable", sys.executable), "-I", "-S"]
+
+_CREATE_SUSPENDED = 0x4
+
+log = logging.getLogger(__name__)
+
+
+def prepare_to_spawn() -> None:
+    # A process that ignores Ctrl+C, as one in a new process group does, passes that on to its children.
+    with suppress(OSError):
+        kernel.set_console_handler(None, False)
+
+
+def make_room() -> None:
+    """Windows has no limit on handles that a worker could reach."""
+
+
+def executable_and_rest(command: Command) -> tuple[str, str]:
+    return command_line(command.program, command.argv[1:], system_program("cmd.exe"))
+
+
+def environment(command: Command, records: str) -> dict[str, str]:
+    """Sorted, as Windows wants it, and with what a program cannot do without even after `clear_env`."""
+    needed = {
+        # Sockets and random numbers fail without it.
+        "SYSTEMROOT": os.path.dirname(os.path.dirname(system_program("cmd.exe"))),
+        # Python writes to a pipe in the system's old code page, and fails on any character outside it.
+        "PYTHONIOENCODING": "utf-8",
+    }
+    env = {name: value for name, value in needed.items() if not variable(command.env, name)}
+    env |= command.env | {"TERMBUS_RECORDS_PIPE": records}
+    return {name: env[name] for name in sorted(env, key=variable_name)}
+
+
+def create_in_job(
+    command: Command, records: str, standard: Sequence[int], job_name: str | None = None, flags: int = 0
+) -> tuple[int, int, Job | None]:
+    """The process's handle, its pid and its job. It runs no instruction before it is in that job.
+
+    `standard` are its stdin, stdout and stderr. It has a hidden console of its own, on which it can be sent Ctrl+C.
+    """
+    executable, rest = executable_and_rest(command)
+    line, env = f'"{executable}" {rest}'.rstrip(), environment(command, records)
+    flags |= _CREATE_SUSPENDED | subprocess.CREATE_NO_WINDOW
+    with inheritable(standard) as handles:
+        startup = subprocess.STARTUPINFO(
+            dwFlags=subprocess.STARTF_USESTDHANDLES, lpAttributeList={"handle_list": handles}
+        )
+        startup.hStdInput, startup.hStdOutput, startup.hStdError = handles
+        process, thread, pid, _ = _winapi.CreateProcess(
+            executable, line, None, None, True, flags, env, command.cwd, startup
+        )
+    job = contain(process, job_name)
+    kernel.resume_thread(thread)
+    _winapi.CloseHandle(thread)
+    return process, pid, job
+
+
+def contain(process: int, job_name: str | None = None) -> Job | None:
+    """A new job that holds the process. None if Windows refuses, as it can when the worker's own job is restricted."""
+    job = None
+    try:
+        job = Job.create(job_name)
+        job.add(process)
+    except OSError as error:
+        log.warning("a run has no Job Object, so it will be stopped with taskkill: %s", error)
+        if job:
+            job.close()
+        return None
+    return job
+
+
+@contextmanager
+def inheritable(handles: Sequence[int]) -> Iterator[list[int]]:
+    """Copies that a child can inherit."""
+    us = _winapi.GetCurrentProcess()
+    with ExitStack() as stack:
+        copies = []
+        for handle in handles:
+            copies.append(_winapi.DuplicateHandle(us, handle, us, 0, True, _winapi.DUPLICATE_SAME_ACCESS))
+            stack.callback(_winapi.CloseHandle, copies[-1])
+        yield copies
+
+
+def start_unseen(argv: list[str], inherited: Sequence[int] = ()) -> None:
+    """Start a helper that has no console and no tie to us."""
+    startup = subprocess.STARTUPINFO(lpAttributeList={"handle_list": list(inherited)})
+    flags, line = subprocess.DETACHED_PROCESS | breaking_away(), subprocess.list2cmdline(argv)
+    process, thread, _, _ = _winapi.CreateProcess(
+        argv[0], line, None, None, bool(inherited), flags, dict(os.environ), system_program(""), startup
+    )
+    _winapi.CloseHandle(thread)
+    _winapi.CloseHandle(process)
