@@ -55,7 +55,7 @@ class Admission:
         if known := self._keys.find(key):
             if (entry := self._registry.by_uid(known[0])) is None:
                 return structs.replace(known[1], removed=True)
-            await self._started_if_sent(entry)
+            await self._await_start(entry)
             return entry.run
         self._in_progress[key] = asyncio.Event()
         try:
@@ -122,7 +122,7 @@ class Admission:
             self._dispatcher.advance()
             if not entry.instance and not entry.run.ended:
                 await self._try_plan(entry, spec)
-            await self._started_if_sent(entry)
+            await self._await_start(entry)
             if refusal := refusals[entry.uid]:
                 if key:
                     self._keys.delete(key)
@@ -137,8 +137,11 @@ class Admission:
         if not entry.announced:
             self._registry.change(entry, entry.run)
 
-    async def _started_if_sent(self, entry: Entry) -> None:
-        await self._registry.until(entry, lambda: not entry.instance or entry.run.status != "queued", _START_SECONDS)
+    async def _await_start(self, entry: Entry) -> None:
+        def starting() -> bool:
+            return entry.run.status == "queued" and bool(entry.instance or self._dispatcher.lacks_worker(entry))
+
+        await self._registry.until(entry, lambda: not starting(), _START_SECONDS)
 
     async def _try_plan(self, entry: Entry, spec: RunSpec) -> None:
         if not (worker := self._dispatcher.place(spec.on_pty, spec.worker)):

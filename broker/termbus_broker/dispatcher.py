@@ -61,6 +61,10 @@ class Dispatcher:
         workers = [worker for worker in self._fleet.reachable(worker_kind(pty)) if wanted in (None, worker.name)]
         return min(workers, key=lambda worker: self.load[worker.name], default=None)
 
+    def lacks_worker(self, entry: Entry) -> bool:
+        """Whether that is all that keeps it from starting."""
+        return self.queue.is_due(entry.seq) and not self._place(entry)
+
     def advance(self) -> bool:
         """Store what has changed, and send what may start. Gives whether everything is stored."""
         sent = []

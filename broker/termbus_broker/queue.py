@@ -42,6 +42,11 @@ class Queue:
         """Whether it is exclusive, and taken."""
         return self.is_full(group) and self._limits.get(group or "", 1) == 1
 
+    def is_due(self, number: int) -> bool:
+        """Whether it is waiting, but for neither another run nor its group."""
+        waiting = self._waiting.get(number)
+        return waiting is not None and not waiting.needs and not self.is_full(waiting.group)
+
     def add(self, number: int, group: str | None, needs: Collection[int] = ()) -> None:
         self._waiting[number] = _Waiting(group, set(needs))
         for needed in set(needs):

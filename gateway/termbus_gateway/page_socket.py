@@ -10,7 +10,7 @@ from typing import Any, cast
 from aiohttp import WSMsgType, web
 
 from termbus_contracts import events, page, wire
-from termbus_contracts.errors import TermbusError
+from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.operations.process import Resize
 from termbus_contracts.runs import Run
 from termbus_gateway.context import Context, context_of
@@ -74,7 +74,7 @@ class _Session:
         self._stirred.set()
 
     def _refuse(self, about: str | None, topic: str | None, error: TermbusError) -> None:
-        self._say((about, topic), page.Refused(about, topic, error.code, error.message))
+        self._say((about, topic), page.Refused(about, topic and printable(topic), error.code, error.message))
 
     def _on_frame(self, data: bytes | str) -> None:
         message = None

@@ -4,6 +4,7 @@ from typing import Any
 
 from termbus._internal.answering import FORWARDED
 from termbus_broker.catalog.runs import Entry
+from termbus_broker.fleet import out_of_reach
 from termbus_broker.handlers.call import Call
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
@@ -45,6 +46,8 @@ def forward_once_started(call: Call, request: Input | Expect) -> object:
     entry = call.parts.registry.get(request.id)
     if entry.instance or entry.run.ended:
         return _forward(call, entry, request)
+    if call.parts.dispatcher.lacks_worker(entry):
+        raise out_of_reach(f"the worker for run {request.id}")
     return _forward_later(call, entry, request)
 
 

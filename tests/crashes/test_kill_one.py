@@ -1,0 +1,131 @@
+import os
+import signal
+
+import pytest
+
+from termbus._internal.follower import Follower
+from termbus_contracts.events import Chunk
+from termbus_contracts.operations.catalog import Stop
+from termbus_contracts.operations.output import ListRecords
+from termbus_contracts.operations.process import CloseStdin, Input
+from tests.support.runs import activity, refused, screen, shows
+from tests.support.stack import alive, program
+from tests.support.waiting import until
+
+SERVICES = ["gateway", "broker", "ptyworker-1", "taskworker-1", "supervisor"]
+
+
+def complete(output):
+    *numbers, word, count = output.split()
+    return word == b"last" and numbers == [b"%d" % number for number in range(int(count))]
+
+
+@pytest.mark.parametrize("victim", [*SERVICES, "restart"])
+def test_no_shell_no_task_and_no_exit_code_is_lost(stack, victim):
+    shell, editor = stack.shell(), stack.shell()
+    stack.type(shell, "kept=forty-two; echo set$?\r")
+    stack.type(editor, "vim -u NONE -n\r")
+    shows(stack, editor, "~\n~")
+    stack.type(editor, "iunsaved words")
+    tasks = [stack.start(*program("counts_until_told", "stop"), pty=pty) for pty in (False, True)]
+    stack.expect(shell, "set0")
+    before, address = shows(stack, editor, "unsaved words"), (stack.url, stack.token)
+    pids = {name: stack.service(name).pid for name in SERVICES}
+
+    with Follower(stack.bus, tasks[0]) as follower:
+        if victim == "restart":
+            stack.cli("restart")
+        else:
+            stack.crash(victim, replaced=victim != "supervisor")
+        (stack.root / "stop").touch()
+        followed = b"".join(item.data for item in follower if isinstance(item, Chunk))
+
+    assert followed == stack.output(tasks[0])
+    for task in map(stack.wait, tasks):
+        assert (task.status, task.exit_code) == ("failed", 7)
+        assert complete(stack.output(task)) or task.incomplete
+        assert not task.incomplete or task.worker == victim
+    stack.type(shell, "echo $kept $$\r")
+    stack.expect(shell, f"forty-two {shell.pid}")
+    assert screen(stack, editor) == before
+    assert (stack.url, stack.token) == address
+    replaced = {name for name, pid in pids.items() if not alive(pid)}
+    assert replaced == (set(SERVICES) - {"supervisor"} if victim == "restart" else {victim})
+
+
+def test_a_run_that_ends_while_its_worker_and_the_broker_are_away_keeps_its_output_and_code(stack):
+    line = """read a <go; echo late; echo '{"type": "result"}' >&$TERMBUS_RECORDS_FD; exit 7"""
+    os.mkfifo(stack.root / "go")
+    run, supervisor = stack.start(shell=line), stack.service("supervisor").pid
+    os.kill(supervisor, signal.SIGSTOP)
+    for name in ("broker", "taskworker-1"):
+        stack.crash(name, replaced=False)
+    (stack.root / "go").write_text("\n")
+    until(lambda: not alive(run.pid))
+    os.kill(supervisor, signal.SIGCONT)
+    assert (stack.wait(run).exit_code, stack.output(run)) == (7, b"late\n")
+    assert stack.call(ListRecords(run.id)).records == [{"type": "result"}]
+    assert [entry.type for entry in activity(stack) if entry.id == run.id] == ["RunStarted", "RunEnded"]
+
+
+def test_a_successor_keeps_timeouts_stops_in_progress_stdin_and_what_was_typed(stack):
+    timed, fed = stack.start("sleep", "600", timeout=3), stack.start("cat", stdin="pipe")
+    stubborn = stack.start(shell="trap 'echo heard' TERM; while :; do sleep 0.1; done 2>/dev/null", timeout=0.5)
+    stack.call(typed := Input(fed.id, b"once", writer="w", seq=1))
+    stack.expect(stubborn, "heard")
+    stack.crash("taskworker-1")
+    stack.call(typed)
+    stack.call(CloseStdin(fed.id))
+    assert (stack.wait(fed).status, stack.output(fed)) == ("succeeded", b"once")
+    assert stack.wait(timed).reason == "timeout"
+    assert (stack.wait(stubborn).signal, stack.output(stubborn)) == ("SIGKILL", b"heard\n")
+
+
+def test_input_that_died_with_a_worker_marks_its_run(stack):
+    run, calm = stack.start("sleep", "600", stdin="pipe"), stack.start("sleep", "600", stdin="pipe")
+    stack.call(Input(run.id, b"x" * (1 << 20)))
+    stack.crash("taskworker-1")
+    assert [stack.call(Stop(it.id)).incomplete for it in (run, calm)] == [True, False]
+
+
+def test_the_next_up_takes_over_and_keeps_runs_through_a_later_crash(stack):
+    shell, pids = stack.shell(), [stack.service(name).pid for name in SERVICES[:-1]]
+    stack.crash("supervisor", replaced=False)
+    assert "supervisor is not running" in stack.cli("status").stdout
+    url = stack.url
+    stack.cli("up", "--background", "--no-browser")
+    assert [stack.service(name).pid for name in SERVICES[:-1]] == pids
+    # This replaces the worker only once the new supervisor holds its descriptors.
+    stack.cli("restart", "ptyworker")
+    stack.crash("gateway")
+    stack.type(shell, "echo $((6 * 7)); exit 3\r")
+    ended = stack.wait(shell)
+    assert "42" in screen(stack, shell)
+    assert (ended.status, ended.exit_code) in (("failed", 3), ("lost", None))
+    assert stack.url == url
+
+
+@pytest.mark.parametrize("then", ["up", "down"])
+def test_when_everything_dies_at_once_runs_end_lost_with_their_output_and_leave_nothing(stack, then):
+    runs = [stack.start(*program("brood"), pty=pty, grace=0.2) for pty in (False, True)]
+    for run in runs:
+        stack.expect(run, "all there")
+    for name in reversed(SERVICES):
+        stack.crash(name, replaced=False)
+    if then == "down":
+        stack.down()
+        assert stack.processes() == []
+    for run in map(stack.up().wait, runs):
+        assert (run.status, run.reason, stack.output(run).strip()) == ("lost", "worker_lost", b"all there")
+    assert stack.processes() == []
+
+
+def test_while_a_worker_is_out_of_reach_its_runs_stay_running_and_the_rest_works(stack):
+    shell, task = stack.shell(), stack.start("sleep", "600")
+    stack.crash("supervisor", replaced=False)
+    stack.crash("taskworker-1", replaced=False)
+    with refused("UNAVAILABLE", "taskworker"):
+        stack.call(Stop(task.id), retry=0)
+    assert stack.get(task).status == "running"
+    stack.type(shell, "echo $((6 * 7))\r")
+    stack.expect(shell, "42")

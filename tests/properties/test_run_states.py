@@ -1,0 +1,129 @@
+"""The broker's real catalog, queue and dispatcher, against a worker that is played by the test."""
+
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from msgspec import structs
+
+from termbus._internal.problems import Problems
+from termbus_broker.catalog.database import Database
+from termbus_broker.fleet import Worker
+from termbus_broker.handlers.runs import stop_queued
+from termbus_broker.parts import Parts
+from termbus_contracts import wire
+from termbus_contracts.config import Config
+from termbus_contracts.operations.catalog import ListActivity, ListRuns
+from termbus_contracts.runs import TRANSITIONS, Run, RunSpec
+from termbus_contracts.workers import Hello, Noted, Report, Start
+
+LIMITS = {"one": 1, "two": 2}
+WORKER = "taskworker-1"
+
+
+class RunStates(RuleBasedStateMachine):
+    """It stands in for the broker's sockets, and so can drop, repeat and delay what goes over them."""
+
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        self.workers = {WORKER: Worker(WORKER, "taskworker", "0")}
+        self.held, self.sent, self.reports = {}, [], []
+        self.starts, self.statuses = Counter(), {}
+        self.open()
+
+    def open(self):
+        self.db = Database(Path(self.folder.name, "catalog.db"), Problems())
+        self.parts = Parts(Config(groups=LIMITS), self.db, Problems(), self, self)
+        worker = self.workers[WORKER]
+        self.on_hello(worker, Hello(worker.kind, worker.instance, list(self.held)))
+
+    def teardown(self):
+        self.db.close()
+        self.folder.cleanup()
+
+    def reachable(self, kind):
+        return list(self.workers.values())
+
+    def tell(self, name, notice):
+        self.sent.append(notice)
+        return True
+
+    def publish(self, topic, body):
+        if topic == "runs":
+            run = wire.unpack(body, Run)
+            before = self.statuses.get(run.id, "queued")
+            skipped_running = before == "queued" and run.started_at and run.status in TRANSITIONS["running"]
+            assert run.status == before or run.status in TRANSITIONS[before] or skipped_running
+            self.statuses[run.id] = run.status
+
+    def runs(self):
+        return self.parts.registry.page(ListRuns(limit=1000)).runs
+
+    def report(self, uid, **changes):
+        self.held[uid] = structs.replace(self.held[uid], **changes)
+        self.reports.append(Report(uid, int(self.held[uid].ended), self.held[uid]))
+
+    @rule(group=st.sampled_from([None, *LIMITS]), data=st.data())
+    def submit(self, group, data):
+        after = data.draw(st.lists(st.sampled_from([run.id for run in self.runs()]), max_size=2)) if self.runs() else []
+        self.parts.admission.announce(self.parts.admission.accept(RunSpec(argv=["a"], group=group, after=after), None))
+        self.parts.dispatcher.advance()
+
+    @rule()
+    def deliver_to_the_worker(self):
+        sent, self.sent = self.sent, []
+        for notice in sent:
+            if isinstance(notice, Start) and notice.uid not in self.held:
+                self.starts[notice.run.id] += 1
+                self.held[notice.uid] = notice.run
+                self.report(notice.uid, status="running", started_at=1.0)
+            elif isinstance(notice, Noted) and notice.serial:
+                self.held.pop(notice.uid, None)
+
+    @precondition(lambda self: any(not run.ended for run in self.held.values()))
+    @rule(status=st.sampled_from(["succeeded", "failed"]), data=st.data())
+    def end_a_run(self, status, data):
+        uid = data.draw(st.sampled_from([uid for uid, run in self.held.items() if not run.ended]))
+        self.report(uid, status=status, ended_at=2.0)
+
+    @precondition(lambda self: self.reports)
+    @rule(data=st.data())
+    def deliver_any_report(self, data):
+        self.on_report(data.draw(st.sampled_from(self.reports[-4:])))
+
+    @rule()
+    def stop_the_latest_if_queued(self):
+        stop_queued(self.parts, list(self.parts.registry.live.values())[-1:], "stop", "")
+
+    @rule(worker_too=st.booleans())
+    def crash(self, worker_too):
+        self.sent = []
+        if worker_too:
+            self.workers[WORKER].instance += "+"
+        self.db.close()
+        self.open()
+
+    @invariant()
+    def promises_hold(self):
+        runs = {run.id: run for run in self.runs()}
+        assert {id: run.status for id, run in runs.items()} == self.statuses
+        assert all(count == 1 for count in self.starts.values())
+        busy = Counter(run.group for run in self.held.values() if not run.ended)
+        assert all(busy[group] <= limit for group, limit in LIMITS.items())
+        told = Counter((it.id, it.type) for it in self.parts.activity.page(ListActivity(limit=1000)).entries)
+        for run in runs.values():
+            ready = all(runs[id].status == "succeeded" for id in run.after)
+            taken = sum(bool(it.worker) and not it.ended and it.group == run.group for it in runs.values())
+            assert ready or not self.starts[run.id]
+            assert run.ended or run.worker or not ready or taken == LIMITS.get(run.group), "it waits for nothing"
+            assert run.ended or not any(runs[id].ended and runs[id].status != "succeeded" for id in run.after)
+            assert told[run.id, "RunStarted"] == bool(run.started_at)
+            assert told[run.id, "RunEnded"] + told[run.id, "RunNotStarted"] == run.ended
+
+
+TestRunStates = RunStates.TestCase
+TestRunStates.settings = settings(max_examples=60, stateful_step_count=40)
