@@ -58,9 +58,9 @@ class BusSettings(Section, frozen=True):
 
     transport: Literal["auto", "tcp"] = "auto"
     """`auto` is ipc, unless the platform has none or `host`, `listen` or `port` is set."""
-    host: Annotated[str, Meta(pattern=r"^([A-Za-z0-9][A-Za-z0-9._-]*|[0-9A-Fa-f]*(:[0-9A-Fa-f.]*){2,})$")] | None = None
+    host: Words | None = None
     """The broker's name or address, on a machine that does not run it."""
-    listen: Annotated[str, Meta(pattern=r"^([0-9]+(\.[0-9]+){3}|[0-9A-Fa-f]*(:[0-9A-Fa-f.]*){2,})$")] | None = None
+    listen: Words | None = None
     """The address that the broker binds, for other machines to reach it."""
     port: Annotated[int, Meta(ge=1, le=65536 - BUS_PORTS)] | None = None
     """The first of the bus's ports."""

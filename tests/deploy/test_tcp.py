@@ -99,6 +99,7 @@ def test_ports_taken_while_termbus_was_down_are_given_up_and_the_keys_are_kept(t
     [
         ({"TERMBUS_BUS_PORT": "many"}, "TERMBUS_BUS_PORT"),
         ({"TERMBUS_BUS_HOST": "127.0.0.1:7720"}, "TERMBUS_BUS_HOST"),
+        ({"TERMBUS_BUS_LISTEN": "localhost"}, "must be an IP address"),
         ({"TERMBUS_BUS_HOST": "127.0.0.1"}, "broker.public is missing"),
     ],
 )

@@ -1,7 +1,9 @@
 """The addresses of the bus."""
 
 import hashlib
+import ipaddress
 import os
+import re
 import stat
 import sys
 from pathlib import Path
@@ -45,12 +47,23 @@ def _over_tcp(home: Home, bus: BusSettings) -> Endpoints:
     from termbus._internal.keys import Keys
     from termbus._internal.ports import settle_first_port
 
+    if bus.host and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", bus.host):
+        _check_address(bus.host, "bus.host (TERMBUS_BUS_HOST) must be a name or an IP address")
+    if bus.listen:
+        _check_address(bus.listen, "bus.listen (TERMBUS_BUS_LISTEN) must be an IP address")
     keys = Keys(home, bus.keys)
     if not bus.host:
         keys.broker_secret()
     host = bus.host or _LOOPBACK_FOR.get(bus.listen) or str(bus.listen)
     first = bus.port or (_SHARED_PORT if bus.host or bus.listen else settle_first_port(home, host))
     return Endpoints._make([*(tcp_endpoint(host, first + step) for step in range(BUS_PORTS)), keys.for_client()])
+
+
+def _check_address(text: str, rule: str) -> None:
+    try:
+        ipaddress.ip_address(text)
+    except ValueError:
+        raise TermbusError("INVALID", f"{rule}, with no port or brackets, and not {text!r}") from None
 
 
 def socket_folder(home: Home) -> Path:
