@@ -133,3 +133,30 @@ def test_a_hidden_tab_that_rings_or_ends_is_marked_and_notifies(new_window, stac
     assert window.page.evaluate("told") == ["Wants your input", "Succeeded"]
     window.tabs.first.click()
     expect(window.page).to_have_title("termbus")
+
+
+def test_with_a_gpu_only_the_visible_terminal_holds_a_webgl_context(new_window):
+    window = new_window()
+    # Chromium draws WebGL in software here. This hides that from the page, and changes nothing else.
+    window.page.add_init_script(
+        """const { getContext } = HTMLCanvasElement.prototype, { getParameter } = WebGL2RenderingContext.prototype;
+        window.contexts = new Set();
+        HTMLCanvasElement.prototype.getContext = function (kind, options) {
+            const context = getContext.call(this, kind, { ...options, failIfMajorPerformanceCaveat: false });
+            if (context && kind === "webgl2") contexts.add(context);
+            return context;
+        };
+        WebGL2RenderingContext.prototype.getParameter = function (name) {
+            return name === 0x9246 ? "A graphics card" : getParameter.call(this, name);
+        };
+        window.live = () => [...contexts].filter((context) => !context.isContextLost());"""
+    )
+    window.visit()
+    for count in (1, 2):
+        expect(window.tabs).to_have_count(count)
+        expect(window.pane.locator("canvas").first).to_be_attached()
+        until(lambda: window.page.evaluate("live().length") == 1)
+        if count == 1:
+            window.click("New terminal")
+    window.page.evaluate("live()[0].getExtension('WEBGL_lose_context').loseContext()")
+    window.sees("$")

@@ -178,7 +178,7 @@ def test_names_order_and_splits_come_back_after_a_reload_and_a_restart(window, s
         expect(window.tabs.last).to_contain_text(name)
         if keys:
             window.new_terminal(keys)
-    window.tabs.nth(1).drag_to(window.tabs.first, target_position={"x": 4, "y": 10})
+    window.tabs.nth(1).drag_to(window.tabs.first, target_position={"x": 25, "y": 18})
     names = window.tabs.locator(".name")
     expect(names).to_have_text(["two", "one", "three"])
     window.tabs.last.click()

@@ -10,21 +10,19 @@ from urllib.request import Request, urlopen
 import pytest
 from playwright.sync_api import expect
 
-from termbus_contracts.operations.catalog import ListRuns
 from tests.support.waiting import until
 
 MARKUP = "<img src=x onerror=alert(1)>"
 REPORTS = """
-import json, os
+import json, os, time
 def emit(**record):
     os.write(int(os.environ["TERMBUS_RECORDS_FD"]), json.dumps(record).encode() + b"\\n")
 emit(type="progress", current=1, total=4, message="linking")
+while not os.path.exists("go"):
+    time.sleep(0.02)
+emit(type="prompt", message="A word, please")
 emit(type="result", message=input("Say what? "))
 """
-
-
-def latest_task(stack):
-    return until(lambda: stack.call(ListRuns(kind="task")).runs)[0]
 
 
 def form(window):
@@ -49,7 +47,7 @@ def test_npm_run_check_streams_and_stop_leaves_no_process(new_window, stack):
     window.click("Stop task", window.pane)
     expect(window.pane).to_contain_text("Stopped")
     assert not stack.processes()
-    expect(window.button("Run check")).to_be_visible()
+    expect(window.task("check")).to_be_visible()
 
 
 def test_a_saved_task_shows_one_quiet_line_that_unfolds_or_opens(window, stack):
@@ -60,13 +58,15 @@ def test_a_saved_task_shows_one_quiet_line_that_unfolds_or_opens(window, stack):
     expect(window.dialog).to_contain_text("Nothing was run")
     window.click("Done")
     window.click("Save")
-    window.click("Run report")
+    window.task("report").click()
     saved = (stack.root / "termbus.toml").read_text()
     assert saved.startswith("# Ours.")
     assert tomllib.loads(saved)["tasks"]["report"]["argv"] == [sys.executable, "report.py"]
 
     line = window.page.get_by_title("Open in a tab")
     expect(line).to_have_text(re.compile(r"Running \d+s 25% linking"))
+    (stack.root / "go").touch()
+    expect(line).to_contain_text("Wants input")
     expect(window.page.get_by_text("Say what?")).to_have_count(0)
     window.click("Output of report")
     unfolded = window.page.locator(".unfolded")
@@ -237,7 +237,7 @@ def test_axe_finds_nothing_serious_in_either_theme(window, stack):
     (stack.root / "termbus.toml").write_text('[tasks.wait]\nargv = ["cat"]\n')
     stack.start("false")
     window.click("Read the task files again")
-    window.click("Run wait")
+    window.task("wait").click()
     window.page.get_by_title("Open in a tab").click()
     window.new_terminal("Control+Shift+Backslash")
     for other_theme in ("light", "dark"):

@@ -78,6 +78,9 @@ class Window:
     def click(self, name, within=None):
         self.button(name, within).click()
 
+    def task(self, name):
+        return self.page.locator(".task-button").filter(has=self.page.get_by_text(name, exact=True))
+
     def show(self, view):
         self.page.get_by_role("navigation").get_by_role("button", name=view).click()
 

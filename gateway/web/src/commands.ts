@@ -38,6 +38,8 @@ export interface Command {
   key?: string;
   hint?: string;
   checked?: boolean;
+  /** A menu draws a line above it. */
+  apart?: boolean;
 }
 
 export function perform(command: Command): void {
@@ -46,20 +48,23 @@ export function perform(command: Command): void {
 
 const offered = (...commands: (Command | false | null | undefined)[]) => commands.filter((command) => !!command);
 
-export function screenCommands({ terminal, searching, paused }: Screen): Command[] {
+export function screenCommands({ terminal, searching, paused, feed }: Screen): Command[] {
   return offered(
     terminal.hasSelection() && { label: "Copy", run: () => copy(terminal.getSelection()) },
-    { label: "Paste", run: () => pasteFromClipboard(terminal) },
+    !feed.complete && { label: "Paste", run: () => pasteFromClipboard(terminal) },
     { label: "Select all", run: () => terminal.selectAll() },
     { label: "Find", key: "F", run: () => searching.value++ },
-    { label: paused.value ? "Resume output" : "Pause output", run: () => (paused.value = !paused.value) },
+    !feed.complete && {
+      label: paused.value ? "Resume output" : "Pause output",
+      run: () => (paused.value = !paused.value),
+    },
   );
 }
 
 export function runCommands(run: Run): Command[] {
   const terminal = run.kind === "terminal";
   return offered(
-    { label: "Rename…", run: () => askName(run) },
+    { label: "Rename…", apart: true, run: () => askName(run) },
     isLive(run) && !terminal && { label: "Stop task", run: () => stopRun(run) },
     !isLive(run) && { label: terminal ? "Restart" : "Run again", run: () => rerun(run) },
     { label: "Download log", run: () => download(`runs/${run.id}/log`) },
@@ -85,19 +90,22 @@ export function tabCommands(): Command[] {
   return offered(
     ...(screen ? screenCommands(screen) : []),
     ...(run ? runCommands(run) : []),
-    { label: "Split right", key: "\\", run: () => newTerminal({}, "right") },
+    { label: "Split right", apart: true, key: "\\", run: () => newTerminal({}, "right") },
     { label: "Split down", run: () => newTerminal({}, "below") },
     hasNeighbours && { label: "Move tab left", run: () => shiftTab(-1) },
     hasNeighbours && { label: "Move tab right", run: () => shiftTab(1) },
     dock.panels.length > 1 && { label: "Move tab to the next pane", run: sendTabAcross },
-    { label: "Close tab", key: "X", run: () => closeTab(panel) },
+    { label: "Close tab", apart: true, key: "X", run: () => closeTab(panel) },
   );
 }
 
 export function launchCommands(): Command[] {
   return [
-    ...profiles.value.map(({ name, label }) => ({ label: `New ${label}`, run: () => newTerminal({ profile: name }) })),
-    { label: "New terminal in a folder…", run: askTerminal },
+    ...profiles.value.map(({ name, label }) => ({
+      label: `New terminal: ${label}`,
+      run: () => newTerminal({ profile: name }),
+    })),
+    { label: "New terminal in a folder…", apart: true, run: askTerminal },
   ];
 }
 
@@ -110,7 +118,7 @@ export function workspaceCommands(): Command[] {
       checked: id === current?.id,
       run: () => (chosenWorkspace.value = id),
     })),
-    { label: "Add workspace…", run: askWorkspace },
+    { label: "Add workspace…", apart: true, run: askWorkspace },
     current && { label: "Set the workspace's process…", run: () => askProcess(current) },
     current && { label: "Remove this workspace…", run: () => removeWorkspace(current) },
   );

@@ -1,5 +1,6 @@
 /** Signs in, draws the page, and brings back its tabs. */
 
+import "@fontsource-variable/inter/index.css";
 import "@fontsource/jetbrains-mono/400.css";
 import "@fontsource/jetbrains-mono/700.css";
 import "@xterm/xterm/css/xterm.css";
@@ -21,7 +22,7 @@ import { dispatch } from "./link/dispatch";
 import { access, signIn } from "./link/http";
 import { connect } from "./link/socket";
 import { onShortcut } from "./shortcuts";
-import { followAttention } from "./state/attention";
+import { followAttention, type Sight } from "./state/attention";
 import { followProcess } from "./state/process";
 import { listed, loads } from "./state/runs";
 import { FONT_FAMILY, theme } from "./state/settings";
@@ -64,9 +65,10 @@ function openFirstTabs(): void {
   });
 }
 
-function isOutOfSight(id: string): boolean {
+function sightOf(id: string): Sight {
   const screen = screens.get(id);
-  return !!screen && (document.hidden || !screen.shown.peek());
+  if (!screen) return "not open";
+  return screen.shown.peek() && !document.hidden ? "in sight" : "hidden";
 }
 
 async function start(): Promise<void> {
@@ -85,7 +87,7 @@ async function start(): Promise<void> {
   if (run) openRun(run);
   else if (!restored) openFirstTabs();
   addEventListener("keydown", onShortcut, true);
-  followAttention(isOutOfSight, openRun);
+  followAttention(sightOf, openRun);
   followProcess();
   followTasks();
   connect(dispatch);

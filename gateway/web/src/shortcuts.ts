@@ -18,7 +18,7 @@ const CONTROL_CHARACTERS = ["_", "@"];
 export function onShortcut(event: KeyboardEvent): void {
   // Windows reports AltGr as Ctrl+Alt.
   if (!event.ctrlKey || !event.shiftKey || event.altKey || event.metaKey) return;
-  if (CONTROL_CHARACTERS.includes(event.key) || document.querySelector("dialog[open]")) return;
+  if (CONTROL_CHARACTERS.includes(event.key) || document.querySelector("dialog[open], .sign-in")) return;
   const key = PLACES[event.code] ?? letterOf(event);
   const command = [PALETTE, ...allCommands()].find((one) => one.key === key);
   if (!command) return;

@@ -17,7 +17,7 @@ function Unfolded({ run }: { run: Run }) {
 }
 
 /** The one quiet line beneath a task's button. */
-export function RunLine({ id }: { id: string }) {
+export function RunLine({ id, stoppable }: { id: string; stoppable?: boolean }) {
   const unfolded = useSignal(false);
   const run = runOf(id).value;
   if (!run) return null;
@@ -37,7 +37,7 @@ export function RunLine({ id }: { id: string }) {
         <button type="button" class="line" title="Open in a tab" onClick={open}>
           <RunSummary run={run} />
         </button>
-        {isLive(run) && <StopButton run={run} />}
+        {stoppable && isLive(run) && <StopButton run={run} />}
       </div>
       {unfolded.value && <Unfolded key={id} run={run} />}
     </>

@@ -10,9 +10,9 @@ import { usage, watchUsage } from "../state/usage";
 import { workspaceOf } from "../state/workspaces";
 import { IconButton } from "../widgets/IconButton";
 import { openMenu } from "../widgets/Menu";
-import { Duration } from "../widgets/RunSummary";
+import { Duration, Outcome } from "../widgets/RunSummary";
 import { StatusIcon } from "../widgets/StatusIcon";
-import { bytesOf, commandOf, outcomeOf, placeOf } from "../wording";
+import { bytesOf, commandOf, placeOf } from "../wording";
 
 function Usage({ id }: { id: string }) {
   useEffect(() => watchUsage(id), [id]);
@@ -32,7 +32,7 @@ export function RunRow({ id }: { id: string }) {
           <span class="place">{placeOf(run, workspaceOf(run.workspace)?.root)}</span>
         </span>{" "}
         <span class="second">
-          <span>{outcomeOf(run)}</span> <Duration run={run} /> {run.status === "running" && <Usage id={id} />}
+          <Outcome run={run} /> <Duration run={run} /> {run.status === "running" && <Usage id={id} />}
         </span>
       </button>
       <div class="row-buttons">

@@ -76,7 +76,7 @@ export function RunsView() {
           {...VERBATIM}
           type="search"
           aria-label="Filter runs"
-          placeholder="Filter by name, id or command"
+          placeholder="Name, id or command"
           maxLength={LONGEST_SEARCH}
           value={search.value}
           onInput={(event) => (search.value = event.currentTarget.value)}

@@ -72,7 +72,7 @@ export function TaskForm() {
         </div>
         {failure}
       </form>
-      {latest.value && <RunLine id={latest.value} />}
+      {latest.value && <RunLine id={latest.value} stoppable />}
     </section>
   );
 }

@@ -6,10 +6,11 @@ import { showDryRun } from "../dialogs/DryRun";
 import { roomIn } from "../dock/tabs";
 import { post } from "../link/http";
 import { NoWorkspace } from "../panes/Welcome";
-import { listed } from "../state/runs";
+import { isLive, listed } from "../state/runs";
 import { loadTasks, runTask, taskList, tasksPath } from "../state/tasks";
 import { workspace, workspaces } from "../state/workspaces";
 import { IconButton } from "../widgets/IconButton";
+import { StopButton } from "../widgets/StopButton";
 import { useWork } from "../widgets/work";
 import { RunLine } from "./RunLine";
 import { TaskForm } from "./TaskForm";
@@ -23,15 +24,16 @@ function Task({ task, latest }: { task: TaskInfo; latest: Run | undefined }) {
       <div class="task-head">
         <button
           class="task-button"
-          aria-label={`Run ${name}`}
+
           title={command}
           disabled={!!problem}
           onClick={start(() => runTask(name, roomIn()))}
         >
           <Play size={14} />
-          <span class="name">{name}</span>
+          <span class="unseen">Run</span> <span class="name">{name}</span>{" "}
           <code>{command || `needs ${needs.join(", ")}`}</code>
         </button>
+        {latest && isLive(latest) && <StopButton run={latest} />}
         {task.has_dry_run && <IconButton icon={FlaskConical} label={`Dry run of ${name}`} onClick={start(rehearse)} />}
       </div>
       {problem && <p class="note">{problem}</p>}

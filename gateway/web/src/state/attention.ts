@@ -13,11 +13,17 @@ export function clearMark(id: string): void {
   if (marks.peek().has(id)) marks.value = new Map([...marks.peek()].filter(([other]) => other !== id));
 }
 
-export function followAttention(isOutOfSight: (id: string) => boolean, show: (id: string) => void): void {
+export type Sight = "in sight" | "hidden" | "not open";
+
+export function followAttention(sightOf: (id: string) => Sight, show: (id: string) => void): void {
   onRunChange((run, before) => {
     const finished = isLive(before) && !isLive(run);
     const calls = (run.attention?.count ?? 0) > (before.attention?.count ?? 0);
-    if (!(finished || calls) || !isOutOfSight(run.id)) return;
+    if (!finished && !calls) return;
+    const sight = sightOf(run.id);
+    // A task with no tab is marked only while it waits at a prompt, which its quiet line would otherwise hide.
+    const prompts = !finished && run.kind === "task" && run.attention?.cause !== "bell";
+    if (sight === "in sight" || (sight === "not open" && !prompts)) return clearMark(run.id);
     const mark = finished ? "finished" : "wants input";
     if (marks.value.get(run.id) === mark) return;
     marks.value = new Map(marks.value).set(run.id, mark);

@@ -17,6 +17,7 @@ export interface Cells {
 const SCROLLBACK = 5000;
 /** The worker's default limit on either dimension. */
 const MOST_CELLS = 1000;
+const LEGIBLE_CONTRAST = 3;
 const USUAL_SIZE: Cells = { cols: 80, rows: 24 };
 const COLOURS = ["Black", "Red", "Green", "Yellow", "Blue", "Magenta", "Cyan", "White"];
 const ANSI_NAMES = [...COLOURS.map((name) => name.toLowerCase()), ...COLOURS.map((name) => `bright${name}`)];
@@ -32,6 +33,8 @@ const PALETTES = { dark: coloursOf("dark"), light: coloursOf("light") };
 /** The options that follow the user's settings. */
 export const preferences = (): ITerminalOptions => ({
   theme: PALETTES[theme.value],
+  // Many programs choose their colours for a dark ground.
+  minimumContrastRatio: theme.value === "light" ? LEGIBLE_CONTRAST : 1,
   fontSize: fontSize.value,
   screenReaderMode: screenReader.value,
 });

@@ -80,6 +80,8 @@ export class Screen {
     );
     this.terminal.attachCustomKeyEventHandler((event) => this.wantsKey(event));
     connectClipboard(this.terminal, this.element);
+    // A shortcut's keys come up somewhere else, and xterm.js drops dictated or picked text while it thinks one is down.
+    this.element.addEventListener("focusin", () => this.terminal.textarea?.dispatchEvent(new KeyboardEvent("keyup")));
     this.cleanups = this.follow();
   }
 

@@ -64,6 +64,7 @@ export function Menu() {
           <button
             role={command.checked === undefined ? "menuitem" : "menuitemradio"}
             aria-checked={command.checked}
+            data-apart={command.apart}
             onClick={() => choose(command)}
           >
             <CommandLabel command={command} />

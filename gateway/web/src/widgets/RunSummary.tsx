@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
 import type { Run } from "../contracts";
+import { marks } from "../state/attention";
 import { detailOf, durationOf, fractionOf, outcomeOf } from "../wording";
 import { StatusIcon } from "./StatusIcon";
 
@@ -10,6 +11,11 @@ export function Duration({ run }: { run: Run }) {
   return <span class="duration">{durationOf(run, run.ended_at ?? now.value)}</span>;
 }
 
+export function Outcome({ run }: { run: Run }) {
+  const waits = marks.value.get(run.id) === "wants input";
+  return waits ? <span class="warning">Wants input</span> : <span>{outcomeOf(run)}</span>;
+}
+
 /** A run in one line: its state, its time, and its progress or result. */
 export function RunSummary({ run }: { run: Run }) {
   const fraction = run.status === "running" && run.progress && !run.result ? fractionOf(run.progress) : null;
@@ -17,7 +23,7 @@ export function RunSummary({ run }: { run: Run }) {
   return (
     <span class="summary">
       <StatusIcon status={run.status} />
-      <span class="outcome">{outcomeOf(run)}</span> <Duration run={run} />{" "}
+      <Outcome run={run} /> <Duration run={run} />{" "}
       {fraction !== null && <progress value={fraction} aria-hidden="true" />}
       <span class="detail" title={detail}>
         {detail}
