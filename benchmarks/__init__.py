@@ -1,0 +1,1 @@
+"""termbus and its peers on the same work, interleaved in one run. scripts/bench runs them."""

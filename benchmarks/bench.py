@@ -1,0 +1,84 @@
+"""What one benchmark has to work with: a folder, and termbus and its peers, which are stopped when it ends."""
+
+import os
+import random
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from termbus._internal.home import Home
+from termbus._internal.presence import find_services
+from tests.support.stack import Stack
+from tests.support.waiting import until
+
+SHELL = ["env", "PS1=$ ", "bash", "--norc", "--noediting"]
+LOG_BYTES = 36_000_000
+
+_LEVELS = ("\x1b[32mINFO \x1b[0m", "\x1b[33mWARN \x1b[0m", "\x1b[1;31mERROR\x1b[0m", "\x1b[2mDEBUG\x1b[0m")
+_WORDS = ("request", "served", "cache", "miss", "retry", "worker", "query", "rows", "socket", "closed", "in", "for")
+
+
+class Bench(ExitStack[None]):
+    def __init__(self, folder: Path, rounds: int) -> None:
+        super().__init__()
+        self.folder = folder
+        self.rounds = rounds
+
+    @cached_property
+    def log(self) -> Path:
+        """A coloured log, the same in every run."""
+        chance, lines, size = random.Random(1), [], 0
+        while size < LOG_BYTES:
+            words, module = " ".join(chance.choices(_WORDS, k=chance.randint(3, 9))), chance.choice(_WORDS)
+            lines.append(f"\x1b[90m{len(lines):09}\x1b[0m {chance.choice(_LEVELS)} \x1b[36m{module}\x1b[0m {words}\n")
+            size += len(lines[-1])
+        (path := self.folder / "coloured.log").write_text("".join(lines))
+        return path
+
+    def termbus(self, name: str = "termbus", config: str = "") -> Any:
+        (folder := self.folder / name).mkdir()
+        stack = Stack(folder)
+        stack.configure(config)
+        self.callback(stack.close)
+        return stack.up()
+
+    def daemon(self, *argv: str | Path, **env: str) -> subprocess.Popen[bytes]:
+        quiet = subprocess.DEVNULL
+        process = subprocess.Popen(argv, env=os.environ | env, stdin=quiet, stdout=quiet, stderr=quiet)
+        self.callback(process.wait)
+        self.callback(process.terminate)
+        return process
+
+    def ttyd(self) -> int:
+        port = _free_port()
+        self.daemon("ttyd", "-i", "127.0.0.1", "-p", str(port), "--writable", "-t", "rendererType=dom", *SHELL)
+        return _listening(port)
+
+    def terminado(self) -> int:
+        port = _free_port()
+        self.daemon(sys.executable, Path(__file__).with_name("terminado_server.py"), str(port), *SHELL)
+        return _listening(port)
+
+
+def services(stack: Any) -> list[psutil.Process]:
+    return [psutil.Process(card.pid) for card in find_services(Home.find(stack.home))]
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def _listening(port: int) -> int:
+    def answers() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    until(answers, f"a peer on port {port}")
+    return port

@@ -1,0 +1,54 @@
+"""Taking samples in turn, and telling them as a median with its spread."""
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+
+class Samples(list[float]):
+    @property
+    def median(self) -> float:
+        return statistics.median(self)
+
+    def told(self, unit: str, scale: float = 1) -> str:
+        """The median, with the quartiles."""
+        low, middle, high = (_figure(value * scale) for value in statistics.quantiles(self, method="inclusive"))
+        return f"{middle} {unit} ({low} to {high})"
+
+
+class Row(NamedTuple):
+    work: str
+    ours: str
+    theirs: str
+    result: str
+    target: str
+    met: bool
+
+    def __str__(self) -> str:
+        return f"| {' | '.join(self[:-1])} | {'yes' if self.met else '**no**'} |"
+
+
+def interleave(contenders: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, Samples]:
+    """Each in turn, so that a noisy moment hits all alike. A first round warms up, and is not counted."""
+    samples = {name: Samples() for name in contenders}
+    for number in range(rounds + 1):
+        for name in sorted(contenders, reverse=bool(number % 2)):
+            sample = contenders[name]()
+            if number:
+                samples[name].append(sample)
+    return samples
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def times(ratio: float) -> str:
+    return f"{_figure(ratio)}\N{MULTIPLICATION SIGN}"
+
+
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"

@@ -1,0 +1,180 @@
+"""Floods, echoes and attaching, as a WebSocket client sees them."""
+
+import asyncio
+import multiprocessing
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing.synchronize import Event
+from pathlib import Path
+from typing import Any
+
+from benchmarks.bench import LOG_BYTES, SHELL, Bench
+from benchmarks.figures import Row, Samples, interleave, times
+from benchmarks.wires import Address, connect
+from termbus_contracts.operations.catalog import Remove
+from termbus_contracts.operations.output import Expect
+
+_KEYS = 100
+# About a fast typist's pace, and so past any batching that a server does.
+_KEY_PAUSE_SECONDS = 0.02
+
+Place = Callable[[], Any]
+
+
+def _address(stack: Any, run: Any) -> Address:
+    return Address("termbus", f"{stack.url}api/runs/{run.id}/ws", stack.token)
+
+
+def _places(bench: Bench) -> dict[str, Place]:
+    """For each server, a context manager that gives the address of a new shell."""
+    stack, ports = bench.termbus(), {"ttyd": bench.ttyd(), "terminado": bench.terminado()}
+
+    @contextmanager
+    def ours() -> Iterator[Address]:
+        run = stack.start(*SHELL, pty=True, stop_signals=["SIGHUP"])
+        yield _address(stack, run)
+        stack.call(Remove(run.id, force=True))
+
+    @contextmanager
+    def theirs(server: str) -> Iterator[Address]:
+        yield Address(server, f"http://127.0.0.1:{ports[server]}/ws")
+
+    return {"termbus": ours} | {server: partial(theirs, server) for server in ports}
+
+
+def flood(bench: Bench) -> Iterator[Row]:
+    expected = bench.log.read_bytes().replace(b"\n", b"\r\n")
+
+    async def rate(address: Address) -> float:
+        async with connect(address) as wire:
+            began = time.perf_counter()
+            await wire.send(f"cat {bench.log}; echo END$?\r")
+            parts = await wire.until(b"END0")
+            seconds = time.perf_counter() - began
+        assert expected in b"".join(parts), f"{address.server} lost bytes"
+        return LOG_BYTES / seconds / 1e6
+
+    def through(place: Place) -> float:
+        with place() as address:
+            return asyncio.run(rate(address))
+
+    contenders: dict[str, Callable[[], float]] = {name: partial(through, at) for name, at in _places(bench).items()}
+    rates = interleave(contenders | {"bare PTY": partial(_bare_rate, bench.log)}, bench.rounds)
+    ours = rates.pop("termbus")
+    ratio, share = ours.median / rates["ttyd"].median, ours.median / rates["bare PTY"].median
+    yield Row(
+        "`cat` of a 36 MB coloured log in a PTY task, every byte to a WebSocket",
+        ours.told("MB/s"),
+        "; ".join(f"{name} {samples.told('MB/s')}" for name, samples in rates.items()),
+        f"{times(ratio)} ttyd, {share:.0%} of a bare PTY",
+        f"at least {times(1)} ttyd",
+        ratio >= 1,
+    )
+
+
+def _bare_rate(log: Path) -> float:
+    master, slave = os.openpty()
+    began = time.perf_counter()
+    with subprocess.Popen(["cat", log], stdout=slave), open(master, "rb", buffering=0) as reader, suppress(OSError):
+        os.close(slave)
+        while reader.read(1 << 16):
+            pass
+    return LOG_BYTES / (time.perf_counter() - began) / 1e6
+
+
+def echo(bench: Bench) -> Iterator[Row]:
+    places = _places(bench)
+
+    async def median_echo(address: Address) -> float:
+        samples = Samples()
+        async with connect(address) as wire:
+            for _ in range(_KEYS):
+                await asyncio.sleep(_KEY_PAUSE_SECONDS)
+                began = time.perf_counter()
+                await wire.send("x")
+                await wire.until(b"x")
+                samples.append(time.perf_counter() - began)
+        return samples.median
+
+    def quiet(place: Place) -> float:
+        with place() as address:
+            return asyncio.run(median_echo(address))
+
+    def beside_a_flood(place: Place) -> float:
+        with place() as address, _flooding(address, bench.log):
+            return quiet(place)
+
+    for work, measure in (("quiet", quiet), ("while another terminal floods", beside_a_flood)):
+        echoes = interleave({name: partial(measure, place) for name, place in places.items()}, bench.rounds)
+        ours = echoes.pop("termbus")
+        ratio = ours.median / echoes["ttyd"].median
+        theirs = "; ".join(f"{name} {samples.told('ms', 1000)}" for name, samples in echoes.items())
+        yield Row(
+            f"keystroke echo at the socket, {work}",
+            ours.told("ms", 1000),
+            theirs,
+            f"{times(ratio)} ttyd",
+            f"within {times(3)}",
+            ratio <= 3,
+        )
+
+
+@contextmanager
+def _flooding(address: Address, log: Path) -> Iterator[None]:
+    """Its reader is a process apart, so that it does not hold up the one that measures."""
+    context = multiprocessing.get_context("spawn")
+    reader = context.Process(target=_read_flood, args=(address, log, flowing := context.Event()))
+    reader.start()
+    try:
+        assert flowing.wait(30)
+        yield
+    finally:
+        reader.kill()
+        reader.join()
+
+
+def _read_flood(address: Address, log: Path, flowing: Event) -> None:
+    async def read() -> None:
+        async with connect(address) as wire:
+            await wire.send(f"while cat {log}; do :; done\r")
+            await wire.until(b"INFO")
+            flowing.set()
+            while True:
+                await wire.receive()
+
+    asyncio.run(read())
+
+
+def attach(bench: Bench) -> Iterator[Row]:
+    stack = bench.termbus()
+
+    def after(size: int) -> Address:
+        line = f"while cat {bench.log}; do :; done | head -c {size}; printf '\\033[0m\\n\\n$ '; exec cat"
+        run = stack.start(shell=line, kind="terminal")
+        while stack.get(run).end_offset < size:
+            time.sleep(0.5)
+        stack.call(Expect(run.id, idle=3))
+        return _address(stack, run)
+
+    async def seconds(address: Address) -> float:
+        began = time.perf_counter()
+        async with connect(address):
+            return time.perf_counter() - began
+
+    addresses = {"10 MB": after(10**7), "1 GB": after(10**9)}
+    took = interleave(
+        {name: lambda at=at: asyncio.run(seconds(at)) for name, at in addresses.items()}, 5 * bench.rounds
+    )  # type: ignore[misc]
+    ratio = took["1 GB"].median / took["10 MB"].median
+    yield Row(
+        "attaching to a terminal with full scrollback, after it printed 1 GB",
+        took["1 GB"].told("ms", 1000),
+        f"after 10 MB {took['10 MB'].told('ms', 1000)}",
+        times(ratio),
+        "within 20%",
+        abs(ratio - 1) <= 0.2,
+    )

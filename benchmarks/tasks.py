@@ -1,0 +1,148 @@
+"""Many small tasks, one huge one, and the command line's start-up."""
+
+import os
+import shlex
+import subprocess
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+import termbus
+from benchmarks.bench import Bench, services
+from benchmarks.figures import Row, interleave, timed, times
+from tests.support.stack import TERMBUS
+from tests.support.waiting import until
+
+_TASKS = 200
+_AT_ONCE = 4
+_GIGABYTE = 10**9
+# pueue takes a quarter of a minute a round.
+_PUEUE_ROUNDS = 3
+
+
+def _run(*argv: str | Path, env: dict[str, str] | None = None) -> str:
+    done = subprocess.run(argv, env=os.environ | (env or {}), check=True, capture_output=True, stdin=subprocess.DEVNULL)
+    return done.stdout.decode()
+
+
+def many_small(bench: Bench) -> Iterator[Row]:
+    stack = bench.termbus(config=f"[groups]\nfour = {_AT_ONCE}")
+    spool = {"TS_SOCKET": str(bench.folder / "tsp"), "TMPDIR": str(bench.folder), "TS_SLOTS": str(_AT_ONCE)}
+    bench.callback(_run, "tsp", "-K", env=spool)
+    pueue = {name: str(bench.folder) for name in ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR")}
+    bench.daemon("pueued", **pueue)
+    until(
+        lambda: (
+            not subprocess.run(
+                ["pueue", "parallel", str(_AT_ONCE)], env=os.environ | pueue, capture_output=True
+            ).returncode
+        )
+    )
+
+    def ours() -> None:
+        with termbus.Client(stack.home) as client:
+            handles = [client.start(["true"], group="four") for _ in range(_TASKS)]
+            assert all(handle.wait().status == "succeeded" for handle in handles)
+
+    def through(add: str, wait: str, env: dict[str, str]) -> None:
+        """From one shell, which is the quickest way to call a command 200 times."""
+        _run("sh", "-ec", f"for n in $(seq {_TASKS}); do {add} true; done >/dev/null; {wait}", env=env)
+
+    def spooler() -> None:
+        through("tsp", "tsp -w; while tsp | grep -Eq 'running|queued'; do :; done; tsp -C", spool)
+
+    took = interleave({"termbus": partial(timed, ours), "task-spooler": partial(timed, spooler)}, bench.rounds)
+    slow = interleave(
+        {
+            "termbus": partial(timed, ours),
+            "pueue": lambda: timed(lambda: through("pueue add", "pueue wait; pueue clean", pueue)),
+        },
+        _PUEUE_ROUNDS,
+    )
+    work = "200 `true` tasks through the library, four at a time"
+    ratio = took["termbus"].median / took["task-spooler"].median
+    theirs = f"task-spooler {took['task-spooler'].told('s')}"
+    yield Row(work, took["termbus"].told("s"), theirs, times(ratio), f"within {times(2)}", ratio <= 2)
+    speed = slow["pueue"].median / slow["termbus"].median
+    theirs = f"pueue {slow['pueue'].told('s')}"
+    yield Row(
+        "the same", slow["termbus"].told("s"), theirs, f"{times(speed)} faster", f"at least {times(20)}", speed >= 20
+    )
+
+
+def gigabyte(bench: Bench) -> Iterator[Row]:
+    stack, path = bench.termbus(), bench.folder / "gigabyte"
+    with path.open("wb") as file:
+        for _ in range(_GIGABYTE // 10**6):
+            file.write(os.urandom(10**6))
+    ours = [TERMBUS, "run", "--", "cat", str(path)]
+    assert _run("sh", "-c", f"{shlex.join(ours)} | cksum", env=stack.env) == _run("sh", "-c", f"cksum < {path}")
+
+    def rate(argv: list[str]) -> float:
+        began = time.perf_counter()
+        assert int(_run("sh", "-c", f"{shlex.join(argv)} | wc -c", env=stack.env)) == _GIGABYTE
+        return _GIGABYTE / (time.perf_counter() - began) / 1e6
+
+    rates = interleave({"termbus": partial(rate, ours), "pipe": partial(rate, ["cat", str(path)])}, bench.rounds)
+    share, theirs = rates["termbus"].median / rates["pipe"].median, f"a plain pipe {rates['pipe'].told('MB/s')}"
+    yield Row(
+        "1 GB through `termbus run -- cat`",
+        rates["termbus"].told("MB/s"),
+        theirs,
+        f"{share:.0%}",
+        "at least 20%",
+        share >= 0.2,
+    )
+    growth = _largest_growth(bench.termbus("fresh"), ours) / 1e6
+    yield Row("the same, most growth in any process", f"{growth:.0f} MB", "", "", "under 50 MB", growth < 50)
+
+
+def _largest_growth(stack: Any, argv: list[str]) -> int:
+    """The command's own growth counts from its size when it runs `sleep`."""
+    sizes: defaultdict[object, list[int]] = defaultdict(list)
+    for command in ([TERMBUS, "run", "--", "sleep", "0.5"], argv):
+        with psutil.Popen(command, env=stack.env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as client:
+            threading.Thread(target=_discard, args=(client.stdout,)).start()
+            watched, peaks = {"client": client} | {it.pid: it for it in services(stack)}, defaultdict[object, int](int)
+            with suppress(psutil.Error):
+                while client.poll() is None:
+                    for name, process in watched.items():
+                        peaks[name] = max(peaks[name], process.memory_info().rss)
+                    time.sleep(0.01)
+        for name, peak in peaks.items():
+            sizes[name].append(peak)
+    return max(busy - idle for idle, busy in sizes.values())
+
+
+def _discard(stream: Any) -> None:
+    with suppress(ValueError):
+        while stream.read1(1 << 20):
+            pass
+
+
+def listing(bench: Bench) -> Iterator[Row]:
+    stack = bench.termbus()
+    for _ in range(100):
+        stack.wait(stack.start("true"))
+    commands = {"ls": [TERMBUS, "ls"], "python": [sys.executable, "-c", "import zmq, msgpack"]}
+    took = interleave(
+        {name: partial(timed, partial(_run, *argv, env=stack.env)) for name, argv in commands.items()}, 5 * bench.rounds
+    )
+    ratio = took["ls"].median / took["python"].median
+    theirs = f"`python -c 'import zmq, msgpack'` {took['python'].told('ms', 1000)}"
+    yield Row(
+        "`termbus ls`, whole process",
+        took["ls"].told("ms", 1000),
+        theirs,
+        times(ratio),
+        f"within {times(2)}",
+        ratio <= 2,
+    )
