@@ -17,6 +17,9 @@ import zmq
 connection = json.loads(Path(sys.argv[1]).read_text())
 context = zmq.Context()
 context.linger = 0
+if curve := connection.get("curve"):
+    keys = (curve[name].encode() for name in ("server_key", "public_key", "secret_key"))
+    context.curve_serverkey, context.curve_publickey, context.curve_secretkey = keys
 # A published task gets no reply, so we choose the id that its events will have.
 run_id = f"published-{uuid.uuid4().hex[:8]}"
 

@@ -18,6 +18,9 @@ control = zmq.Context().socket(zmq.REQ)
 control.linger = 0
 # Sending then fails if termbus is not there, where it would otherwise wait for ever.
 control.immediate, control.sndtimeo = True, 2000
+if curve := connection.get("curve"):
+    keys = (curve[name].encode() for name in ("server_key", "public_key", "secret_key"))
+    control.curve_serverkey, control.curve_publickey, control.curve_secretkey = keys
 control.connect(connection["control"])
 
 

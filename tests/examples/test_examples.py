@@ -35,6 +35,13 @@ def test_a_bare_script_runs_a_command_without_the_library(stack, name):
     assert not re.search(r"(import|from) termbus", (EXAMPLES / name).read_text())
 
 
+def test_the_bare_scripts_use_the_keys_where_the_bus_is_tcp(cold_stack):
+    cold_stack.configure('[bus]\ntransport = "tcp"\n')
+    stack = cold_stack.up()
+    for name in BARE:
+        assert example(stack, name, stack.home / "connection.json", "echo", "keyed").stdout == "keyed\n"
+
+
 @pytest.mark.parametrize("name", BARE)
 def test_a_bare_script_tells_of_a_refusal(stack, name):
     done = example(stack, name, stack.home / "connection.json")
