@@ -3,15 +3,33 @@
 import type { IDockviewPanel } from "dockview";
 import type { Run, RunSpec, UsageList } from "./contracts";
 import { confirm } from "./dialogs/Confirm";
-import { contentOf, dock, focusTab, openRun, replaceRun, roomIn, tabOf } from "./dock/tabs";
-import { operate, post, request } from "./link/http";
+import {
+  activeContent,
+  type Content,
+  contentOf,
+  dock,
+  focusTab,
+  openRun,
+  replaceRun,
+  roomIn,
+  tabOf,
+} from "./dock/tabs";
+import { isRefusal, operate, post, request } from "./link/http";
 import { clearMark } from "./state/attention";
+import { processRun } from "./state/process";
 import { isLive, noteRun, runOf } from "./state/runs";
 import { theme } from "./state/settings";
-import { workspace } from "./state/workspaces";
-import { folderName } from "./wording";
+import { workspace, workspaceOf } from "./state/workspaces";
+import { folderName, isInside } from "./wording";
 
 const SHELLS = /^-?((ba|z|fi|da|k|mk|c|tc|a|xon|elvi|pw)?sh|nu|cmd|powershell)(\.exe)?$/i;
+
+export function runIn(content: Content | null): Run | null | undefined {
+  if (content?.kind === "process") return processRun();
+  return content?.kind === "run" ? runOf(content.run).value : null;
+}
+
+export const activeRun = () => runIn(activeContent.value);
 
 export async function startRun(spec: RunSpec, size = roomIn()): Promise<Run> {
   const run = await post<Run>("runs", { workspace: workspace.value?.id, theme: theme.value, ...size, ...spec });
@@ -25,11 +43,27 @@ export async function newTerminal(spec: RunSpec = {}, direction?: "right" | "bel
   const referenceGroup = dock.activeGroup;
   const group = direction && referenceGroup ? dock.addGroup({ referenceGroup, direction }) : referenceGroup;
   try {
-    openRun((await startRun({ kind: "terminal", ...spec }, roomIn(group))).id, group);
+    openRun((await startRun({ kind: "terminal", ...spec }, roomIn(group, "terminal"))).id, group);
   } catch (error) {
     if (group && group !== referenceGroup) dock.removeGroup(group);
+    focusTab(referenceGroup?.activePanel);
     throw error;
   }
+}
+
+/** A split starts where the active tab's run is, if that is inside its workspace. */
+export function splitTerminal(direction: "right" | "below"): Promise<void> {
+  const run = activeRun();
+  const home = workspaceOf(run?.workspace ?? null);
+  if (!run || !home) return newTerminal({}, direction);
+  const folder = run.current_dir ?? run.cwd;
+  const spec = { workspace: home.id };
+  if (!folder || !isInside(folder, home.root)) return newTerminal(spec, direction);
+  return newTerminal({ ...spec, cwd: folder }, direction).catch((error) => {
+    // The folder may have been deleted, or be a link that leads out of the workspace.
+    if (isRefusal(error, "INVALID", "NOT_FOUND", "FORBIDDEN")) return newTerminal(spec, direction);
+    throw error;
+  });
 }
 
 export async function stopRun(run: Run): Promise<void> {
@@ -38,7 +72,7 @@ export async function stopRun(run: Run): Promise<void> {
 
 /** Run it again, in its tab if it has one. */
 export async function rerun(run: Run): Promise<void> {
-  const again = await operate(run.id, "rerun", roomIn(tabOf({ kind: "run", run: run.id })?.group));
+  const again = await operate(run.id, "rerun", roomIn(tabOf({ kind: "run", run: run.id })?.group, run.kind));
   noteRun(again);
   const replaced = !isLive(run) && replaceRun(run.id, again.id);
   if (!replaced && run.kind === "terminal") openRun(again.id);

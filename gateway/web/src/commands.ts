@@ -1,6 +1,6 @@
 /** Every command by name. The palette, the menus and the shortcuts all read these lists. */
 
-import { closeTab, newTerminal, removeRun, rerun, stopRun } from "./actions";
+import { activeRun, closeTab, newTerminal, removeRun, rerun, splitTerminal, stopRun } from "./actions";
 import type { Run } from "./contracts";
 import { askTerminal } from "./dialogs/NewTerminal";
 import { openPalette } from "./dialogs/Palette";
@@ -21,10 +21,10 @@ import {
 } from "./dock/tabs";
 import { download } from "./link/http";
 import { reconnect } from "./link/socket";
-import { controlProcess, processRun } from "./state/process";
-import { isLive, runOf } from "./state/runs";
+import { controlProcess } from "./state/process";
+import { isLive } from "./state/runs";
 import * as settings from "./state/settings";
-import { runTask, taskList } from "./state/tasks";
+import { loadTasks, runTask, taskList } from "./state/tasks";
 import { report } from "./state/toasts";
 import { chosenWorkspace, profiles, workspace, workspaces } from "./state/workspaces";
 import { copy, pasteFromClipboard } from "./terminal/clipboard";
@@ -73,12 +73,6 @@ export function runCommands(run: Run): Command[] {
   );
 }
 
-function activeRun(): Run | null | undefined {
-  const content = activeContent.value;
-  if (content?.kind === "process") return processRun();
-  return content?.kind === "run" ? runOf(content.run).value : null;
-}
-
 export const activeScreen = () => screens.get(activeRun()?.id ?? "");
 
 export function tabCommands(): Command[] {
@@ -90,8 +84,8 @@ export function tabCommands(): Command[] {
   return offered(
     ...(screen ? screenCommands(screen) : []),
     ...(run ? runCommands(run) : []),
-    { label: "Split right", apart: true, key: "\\", run: () => newTerminal({}, "right") },
-    { label: "Split down", run: () => newTerminal({}, "below") },
+    { label: "Split right", apart: true, key: "\\", run: () => splitTerminal("right") },
+    { label: "Split down", run: () => splitTerminal("below") },
     hasNeighbours && { label: "Move tab left", run: () => shiftTab(-1) },
     hasNeighbours && { label: "Move tab right", run: () => shiftTab(1) },
     dock.panels.length > 1 && { label: "Move tab to the next pane", run: sendTabAcross },
@@ -135,6 +129,7 @@ function processCommands(): Command[] {
 function showSide(view = settings.sideView.value): void {
   settings.sideView.value = view;
   settings.sideOpen.value = true;
+  if (view === "tasks") void loadTasks();
   requestAnimationFrame(() => document.querySelector<HTMLElement>(".side [aria-pressed=true]")?.focus());
 }
 

@@ -6,17 +6,17 @@ import "@fontsource/jetbrains-mono/700.css";
 import "@xterm/xterm/css/xterm.css";
 import "dockview/dist/styles/dockview.css";
 import "./styles/base.css";
+import "./styles/controls.css";
 import "./styles/frame.css";
 import "./styles/dock.css";
 import "./styles/side.css";
 import "./styles/overlays.css";
 
-import { effect, untracked } from "@preact/signals";
 import { render } from "preact";
-import { newTerminal } from "./actions";
 import { THEMES, type ThemeName } from "./contracts";
+import { openFirstTabs } from "./dock/first-tabs";
 import { restoreLayout } from "./dock/layout";
-import { dock, openRun } from "./dock/tabs";
+import { openRun } from "./dock/tabs";
 import { App } from "./frame/App";
 import { dispatch } from "./link/dispatch";
 import { access, signIn } from "./link/http";
@@ -24,15 +24,10 @@ import { connect } from "./link/socket";
 import { onShortcut } from "./shortcuts";
 import { followAttention, type Sight } from "./state/attention";
 import { followProcess } from "./state/process";
-import { listed, loads } from "./state/runs";
 import { FONT_FAMILY, theme } from "./state/settings";
 import { followTasks } from "./state/tasks";
-import { attempt } from "./state/toasts";
-import { workspace, workspaces } from "./state/workspaces";
+import { chosenWorkspace, workspace } from "./state/workspaces";
 import { screens } from "./terminal/screens";
-
-/** A first visit opens no more tabs than a person can take in. The rest are in the list of runs. */
-const FIRST_TABS = 8;
 
 /** Read the address's fragment, and take it out of the address bar and the history. */
 function takeLink(): URLSearchParams {
@@ -48,21 +43,6 @@ function applyTheme(name: ThemeName): void {
   style.setProperty("--text", foreground);
   style.setProperty("--ground", background);
   ansi.forEach((colour, index) => style.setProperty(`--ansi-${index}`, colour));
-}
-
-/** A first visit shows the terminals that are running, or else starts one. */
-function openFirstTabs(): void {
-  let done = false;
-  effect(() => {
-    if (done || !loads.value || !workspaces.value) return;
-    done = true;
-    untracked(() => {
-      if (dock.panels.length) return;
-      const terminals = listed.value.filter((run) => run.kind === "terminal" && run.status === "running");
-      for (const run of terminals.slice(0, FIRST_TABS).reverse()) openRun(run.id);
-      if (!terminals.length && workspace.value) attempt(newTerminal());
-    });
-  });
 }
 
 function sightOf(id: string): Sight {
@@ -84,8 +64,11 @@ async function start(): Promise<void> {
 
   const restored = restoreLayout();
   const run = link.get("run");
+  const linked = link.get("workspace");
+  if (linked) chosenWorkspace.value = linked;
   if (run) openRun(run);
-  else if (!restored) openFirstTabs();
+  else if (linked) openFirstTabs((one) => one.workspace === workspace.value?.id);
+  else if (!restored) openFirstTabs(() => true);
   addEventListener("keydown", onShortcut, true);
   followAttention(sightOf, openRun);
   followProcess();

@@ -20,6 +20,7 @@ export function durationOf(run: Pick<Run, "started_at" | "ended_at">, now: numbe
   const seconds = Math.floor(exact);
   const minutes = Math.floor(seconds / 60);
   const hours = Math.floor(minutes / 60);
+  if (run.ended_at !== null && exact < 0.1) return `${Math.round(exact * 1000)}ms`;
   if (run.ended_at !== null && seconds < 10) return `${exact.toFixed(1)}s`;
   if (minutes === 0) return `${seconds}s`;
   if (hours === 0) return `${minutes}m ${seconds % 60}s`;
@@ -37,11 +38,13 @@ export const commandOf = (argv: string[]) => join(argv);
 
 export const folderName = (path: string) => path.split(/[\\/]/).findLast(Boolean) ?? path;
 
+export const isInside = (folder: string, root: string) =>
+  folder.startsWith(root) && /^[\\/]/.test(folder.slice(root.length));
+
 /** Where a run is: `shop/api` inside the workspace whose root is `/src/shop`, and otherwise its folder's name. */
 export function placeOf(run: Pick<Run, "cwd" | "current_dir">, root: string | undefined): string {
   const folder = run.current_dir ?? run.cwd ?? root ?? "";
-  const inside = root && folder.startsWith(root) && /^[\\/]/.test(folder.slice(root.length));
-  return inside ? folderName(root) + folder.slice(root.length) : folderName(folder);
+  return root && isInside(folder, root) ? folderName(root) + folder.slice(root.length) : folderName(folder);
 }
 
 type TaskRecord = Record<string, unknown>;

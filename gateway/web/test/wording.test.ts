@@ -18,7 +18,7 @@ test.each(["", "  ", "echo 'open"])("%j is not a command", (line) =>
 
 test("times and sizes take the unit that suits them", () => {
   const took = (seconds: number) => durationOf({ started_at: 0, ended_at: seconds }, 0);
-  expect([0.42, 59.9, 61, 3700, 90_000].map(took)).toEqual(["0.4s", "59s", "1m 1s", "1h 1m", "1d 1h"]);
+  expect([0.012, 0.42, 59.9, 61, 3700, 90_000].map(took)).toEqual(["12ms", "0.4s", "59s", "1m 1s", "1h 1m", "1d 1h"]);
   expect([0, 999, 1500, 25e6].map(bytesOf)).toEqual(["0 B", "999 B", "1.5 kB", "25 MB"]);
 });
 

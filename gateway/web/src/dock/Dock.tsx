@@ -1,11 +1,11 @@
 /** dockview's tabs and splits, with our own components drawn into its slots. */
 
-import { signal } from "@preact/signals";
+import { type ReadonlySignal, signal } from "@preact/signals";
 import { createDockview, type GroupPanelPartInitParameters, type IGroupHeaderProps } from "dockview";
 import { Columns2, Ellipsis, Plus } from "lucide-preact";
 import { type ComponentChild, render } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { closeTab, newTerminal } from "../actions";
+import { closeTab, newTerminal, runIn, splitTerminal } from "../actions";
 import { tabCommands } from "../commands";
 import { ProcessPane } from "../panes/ProcessPane";
 import { ReplayPane } from "../panes/ReplayPane";
@@ -15,7 +15,7 @@ import { attempt } from "../state/toasts";
 import { IconButton } from "../widgets/IconButton";
 import { openMenu } from "../widgets/Menu";
 import { Tab } from "./Tab";
-import { adoptDock, type Content, dock, focusTab } from "./tabs";
+import { adoptDock, type Content, contentOf, dock, focusTab } from "./tabs";
 
 function slot<P>(className: string, draw: (parameters: P) => ComponentChild) {
   const element = Object.assign(document.createElement("div"), { className });
@@ -31,15 +31,24 @@ function drawPane({ api, params }: GroupPanelPartInitParameters) {
   return content.kind === "run" ? <RunPane id={content.run} tab={tab} /> : <ReplayPane id={content.run} />;
 }
 
-function drawGroupButtons({ api }: IGroupHeaderProps) {
+/** The title that the program in the group's visible tab has set. */
+function Title({ content }: { content: ReadonlySignal<Content | null> }) {
+  return <span class="detail title">{runIn(content.value)?.title}</span>;
+}
+
+function drawGroupButtons({ api, group }: IGroupHeaderProps) {
+  const shown = () => (group.activePanel ? contentOf(group.activePanel) : null);
+  const content = signal(shown());
+  api.onDidActivePanelChange(() => (content.value = shown()));
   const inGroup = (act: (event: MouseEvent) => void) => (event: MouseEvent) => {
     api.setActive();
     act(event);
   };
   return (
     <>
+      <Title content={content} />
       <IconButton icon={Plus} label="New terminal here" onClick={inGroup(() => attempt(newTerminal()))} />
-      <IconButton icon={Columns2} label="Split right" onClick={inGroup(() => attempt(newTerminal({}, "right")))} />
+      <IconButton icon={Columns2} label="Split right" onClick={inGroup(() => attempt(splitTerminal("right")))} />
       <IconButton icon={Ellipsis} label="Tab actions" onClick={inGroup((event) => openMenu(event, tabCommands()))} />
     </>
   );

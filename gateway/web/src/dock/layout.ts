@@ -1,12 +1,12 @@
-/** The layout between visits. A window keeps its own over a reload, and a new window starts from the latest. */
+/** The layout between visits. */
 
 import type { SerializedDockview } from "dockview";
-import { recall, remember } from "../state/storage";
+import { recallForWindow, rememberForWindow } from "../state/storage";
 import { dock, focusTab } from "./tabs";
 
 /** Whether there was a layout to bring back. */
 export function restoreLayout(): boolean {
-  const saved = recall("layout", recall<SerializedDockview | null>("layout", null), "sessionStorage");
+  const saved = recallForWindow<SerializedDockview | null>("layout", null);
   try {
     if (saved) dock.fromJSON(saved);
   } catch {
@@ -14,10 +14,6 @@ export function restoreLayout(): boolean {
   }
   dock.groups.filter((group) => !group.panels.length).forEach((group) => dock.removeGroup(group));
   focusTab();
-  dock.onDidLayoutChange(() => {
-    const layout = dock.toJSON();
-    remember("layout", layout);
-    remember("layout", layout, "sessionStorage");
-  });
+  dock.onDidLayoutChange(() => rememberForWindow("layout", dock.toJSON()));
   return saved !== null;
 }

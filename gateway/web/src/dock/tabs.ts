@@ -7,8 +7,9 @@ import { type Cells, measure } from "../terminal/emulator";
 
 export type Content = { kind: "run" | "replay"; run: string } | { kind: "process" };
 
-/** The tab strip above a terminal and the bar below it, as styles/dock.css sizes them. */
-const CHROME_HEIGHT = 36 + 32;
+/** The tab strip above a run, and the bar below a task, as styles/dock.css sizes them. */
+const STRIP_HEIGHT = 36;
+const BAR_HEIGHT = 32;
 
 export let dock: DockviewApi;
 export const activeContent = signal<Content | null>(null);
@@ -48,10 +49,10 @@ export function replaceRun(earlier: string, run: string): boolean {
   return true;
 }
 
-/** The size of a terminal in this group, so that a program has the right one from its first line. */
-export function roomIn(group: DockviewGroupPanel | undefined = dock.activeGroup): Cells {
+/** The size of a run in this group, so that a program has the right one from its first line. */
+export function roomIn(group: DockviewGroupPanel | undefined = dock.activeGroup, kind = "task"): Cells {
   const { width, height } = group?.api ?? dock;
-  return measure(width, height - CHROME_HEIGHT);
+  return measure(width, height - STRIP_HEIGHT - (kind === "task" ? BAR_HEIGHT : 0));
 }
 
 function neighbour<T>(items: readonly T[], item: T | undefined, step: number): T | undefined {

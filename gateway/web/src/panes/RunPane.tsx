@@ -10,7 +10,7 @@ import { attempt } from "../state/toasts";
 import { Empty } from "../widgets/Empty";
 import { RunSummary } from "../widgets/RunSummary";
 import { StopButton } from "../widgets/StopButton";
-import { bytesOf, commandOf } from "../wording";
+import { bytesOf } from "../wording";
 import { ScreenView, type TabState, useScreen } from "./ScreenView";
 
 export function useRun(id: string): Run | null | undefined {
@@ -45,35 +45,38 @@ function Controls({ run }: { run: Run }) {
   );
 }
 
-/** A run's terminal, above a bar that is always there, so that the terminal's size does not change with its state. */
+/** A task always has its bar, so that its size does not change with its state. A live terminal has the rows instead. */
 export function RunView({ run, tab, controls }: { run: Run; tab: TabState; controls: ComponentChild }) {
   const screen = useScreen(run);
-  const plain = run.kind === "terminal" && run.status === "running";
   const notes = [...(run.incomplete ? ["Some output may be missing."] : []), ...run.warnings].join(" ");
+  const waits = run.status === "queued" && (run.group || run.after.length > 0);
+  const bare = run.kind === "terminal" && isLive(run) && !waits && !notes;
   return (
     <div class="pane" data-run={run.id}>
       <ScreenView screen={screen} tab={tab} />
-      <div class="pane-bar">
-        {plain ? <span class="detail">{run.title || commandOf(run.argv)}</span> : <RunSummary run={run} />}
-        {notes && (
-          <span class="detail warning" title={notes}>
-            {notes}
-          </span>
-        )}
-        <span class="gap" />
-        {screen.skipped.value > 0 && (
-          <button class="small" onClick={() => attempt(download(`runs/${run.id}/log`))}>
-            {bytesOf(screen.skipped.value)} skipped: download the full log
-          </button>
-        )}
-        {screen.paused.value && (
-          <button class="small primary" onClick={() => (screen.paused.value = false)}>
-            <Play size={12} />
-            Paused: resume
-          </button>
-        )}
-        {controls}
-      </div>
+      {screen.paused.value && (
+        <button class="small primary paused" onClick={() => (screen.paused.value = false)}>
+          <Play size={12} />
+          Paused: resume
+        </button>
+      )}
+      {!bare && (
+        <div class="pane-bar">
+          <RunSummary run={run} />
+          {notes && (
+            <span class="detail warning" title={notes}>
+              {notes}
+            </span>
+          )}
+          <span class="gap" />
+          {screen.skipped.value > 0 && (
+            <button class="small" onClick={() => attempt(download(`runs/${run.id}/log`))}>
+              {bytesOf(screen.skipped.value)} skipped: download the full log
+            </button>
+          )}
+          {controls}
+        </div>
+      )}
     </div>
   );
 }

@@ -27,11 +27,7 @@ export function Side() {
     <aside class="side" aria-label="Tasks, runs and activity">
       <nav aria-label="Views">
         {Object.entries(VIEWS).map(([name, { label }]) => (
-          <button
-            aria-pressed={name === sideView.value}
-
-            onClick={() => (sideView.value = name as SideView)}
-          >
+          <button aria-pressed={name === sideView.value} onClick={() => (sideView.value = name as SideView)}>
             {label} {name === "runs" && <LiveCount />}
           </button>
         ))}

@@ -22,13 +22,7 @@ function Task({ task, latest }: { task: TaskInfo; latest: Run | undefined }) {
   return (
     <li class="task">
       <div class="task-head">
-        <button
-          class="task-button"
-
-          title={command}
-          disabled={!!problem}
-          onClick={start(() => runTask(name, roomIn()))}
-        >
+        <button class="task-button" title={command} disabled={!!problem} onClick={start(() => runTask(name, roomIn()))}>
           <Play size={14} />
           <span class="unseen">Run</span> <span class="name">{name}</span>{" "}
           <code>{command || `needs ${needs.join(", ")}`}</code>
@@ -82,7 +76,8 @@ export function TasksView() {
   const id = workspace.value?.id;
   if (!id) return workspaces.value && <NoWorkspace />;
   return (
-    <div class="tasks">
+    // Task files are also edited in this page's own terminals, so coming back to the list reads them again.
+    <div class="tasks" onPointerEnter={() => void loadTasks()}>
       <SavedTasks key={id} workspaceId={id} />
       <TaskForm />
     </div>

@@ -23,6 +23,14 @@ export function remember(name: string, value: unknown, place: Place = "localStor
   }
 }
 
+/** A window keeps its own value over a reload, and a new window starts from the latest. */
+export const recallForWindow = <T>(name: string, fallback: T) => recall(name, recall(name, fallback), "sessionStorage");
+
+export function rememberForWindow(name: string, value: unknown): void {
+  remember(name, value);
+  remember(name, value, "sessionStorage");
+}
+
 /** A signal whose changes outlast the page. */
 export function stored<T>(name: string, fallback: T): Signal<T> {
   const value = signal(recall(name, fallback));

@@ -3,12 +3,13 @@
 import { computed, signal } from "@preact/signals";
 import type { ProfileInfo, ProfileList, Workspace, WorkspaceList } from "../contracts";
 import { get } from "../link/http";
-import { stored } from "./storage";
+import { recallForWindow, rememberForWindow } from "./storage";
 
 /** Undefined until they have been listed. */
 export const workspaces = signal<Workspace[] | undefined>(undefined);
 export const profiles = signal<ProfileInfo[]>([]);
-export const chosenWorkspace = stored("workspace", "");
+export const chosenWorkspace = signal(recallForWindow("workspace", ""));
+chosenWorkspace.subscribe((id) => rememberForWindow("workspace", id));
 
 export const workspace = computed(() => {
   const all = workspaces.value ?? [];
