@@ -29,7 +29,9 @@ _SUSPENDED_LEASE_SECONDS = 3600.0
 def has_stdin() -> bool:
     """Whether stdin could ever give anything."""
     try:
-        return os.isatty(0) or not os.path.samestat(os.fstat(0), os.stat(os.devnull))
+        found, nothing = os.fstat(0), os.stat(os.devnull)
+        # On Windows only the mode tells a pipe from NUL, since neither has an inode.
+        return os.isatty(0) or found.st_mode != nothing.st_mode or not os.path.samestat(found, nothing)
     except OSError:
         return False
 
