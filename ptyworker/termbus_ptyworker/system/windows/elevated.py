@@ -67,13 +67,15 @@ def run(path: str, asker_pid: int) -> int:
     _kernel.SetConsoleCtrlHandler(_IGNORE, True)
     # The job's handle is never closed, so all that the command starts ends when this process does.
     Job.create().add(_winapi.GetCurrentProcess())
-    with open("CONIN$", "r+b", buffering=0) as keys, open("CONOUT$", "r+b", buffering=0) as screen:
-        line = f'"{order["executable"]}" {order["rest"]}'
-        try:
-            child = subprocess.Popen(line, cwd=order["cwd"], env=order["env"], stdin=keys, stdout=screen, stderr=screen)
-        except OSError as error:
-            screen.write(f"{order['executable']}: {error.strerror}\r\n".encode())
-            return _CANNOT_EXECUTE
+    # A program needs both rights to ask for or change a console's modes, and `open` gives a console only one.
+    keys, screen = os.open("CONIN$", os.O_RDWR), os.open("CONOUT$", os.O_RDWR)
+    line = f'"{order["executable"]}" {order["rest"]}'
+    try:
+        child = subprocess.Popen(line, cwd=order["cwd"], env=order["env"], stdin=keys, stdout=screen, stderr=screen)
+    except OSError as error:
+        with open("CONOUT$", "w", encoding="utf-8") as text:
+            print(f"{order['executable']}: {error.strerror}", file=text)
+        return _CANNOT_EXECUTE
     command = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, child.pid)
     _winapi.WaitForMultipleObjects([asker, command], False, _winapi.INFINITE)
     return _TERMINATED if child.poll() is None else child.returncode

@@ -23,7 +23,7 @@ from termbus_ptyworker.system.windows import elevated
 from termbus_ptyworker.system.windows.settling import Settling
 from termbus_ptyworker.system.windows.streams import ConsoleSink, ConsoleSource
 from termbus_workercore.system.interface import RECORDS, Child, Command, Exit, Process
-from termbus_workercore.system.windows.process import JobProcess
+from termbus_workercore.system.windows.process import JobProcess, is_running
 from termbus_workercore.system.windows.records import RecordsSource
 from termbus_workercore.system.windows.spawning import contain, environment, executable_and_rest
 
@@ -117,7 +117,7 @@ def _spawn(executable: str, rest: str, cwd: str, block: str, size: tuple[int, in
 
 def _contain_tree(pid: int, handle: int) -> Job | None:
     """pywinpty cannot start a process suspended, so whatever that has started already is brought in after it."""
-    if _winapi.WaitForSingleObject(handle, 0) == _winapi.WAIT_OBJECT_0 or not (job := contain(handle)):
+    if not is_running(handle) or not (job := contain(handle)):
         return None
     with suppress(psutil.Error):
         for child in psutil.Process(pid).children(recursive=True):

@@ -4,6 +4,7 @@ import asyncio
 import ctypes
 import os
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from termbus_contracts.errors import TermbusError
 from termbus_workercore.system.interface import Exit, Process, is_live
 from termbus_workercore.system.windows import interrupter
 from termbus_workercore.system.windows.shells import system_program
-from termbus_workercore.system.windows.spawning import BARE_PYTHON, start_unseen
+from termbus_workercore.system.windows.spawning import BARE_PYTHON, inheritable, start_unseen
 
 TERMINATED = 137
 """The exit code that a terminated process gets: what a POSIX shell reports after SIGKILL."""
@@ -34,6 +35,8 @@ _MAX_PATH_CHARACTERS = 32_768
 _SHELLS = ("cmd.exe", "powershell.exe", "pwsh.exe")
 # More pids than this would not fit a command line, and the first few are on the console if any is.
 _MAX_ATTACH_ATTEMPTS = 32
+# taskkill finds a tree from its living root, so it gets this long before we kill what we know of ourselves.
+_TASKKILL_SECONDS = 2.0
 
 
 class JobProcess:
@@ -45,6 +48,7 @@ class JobProcess:
         self._job = job
         self._exit_file = exit_file
         self._suspended: dict[str, set[psutil.Process]] = {}
+        self._taskkill_until = 0.0
 
     async def wait(self) -> Exit:
         if self._handle:
@@ -116,23 +120,22 @@ class JobProcess:
         return []
 
     def _terminate(self, members: list[psutil.Process]) -> list[psutil.Process]:
-        contained = set(self._job.pids() if self._job else ())
         if self._job:
+            contained = set(self._job.pids())
             self._job.terminate(TERMINATED)
-        elif self._handle:
-            with suppress(OSError):
-                start_unseen([system_program("taskkill.exe"), "/T", "/F", "/PID", str(self.pid)])
-        denied = []
-        # These may have been seen before their parent died, or have started before the job could take them.
-        for process in members:
-            if process.pid not in contained:
-                try:
-                    process.kill()
-                except psutil.AccessDenied:
-                    denied.append(process)
-                except psutil.Error:
-                    continue
-        return denied
+            # These started before the job could take them.
+            return _kill_each([process for process in members if process.pid not in contained])
+        if self._handle and not self._taskkill_until and is_running(self._handle):
+            # It inherits the handle, so the pid cannot come to mean another process while it works.
+            with suppress(OSError), inheritable([self._handle]) as held:
+                start_unseen([system_program("taskkill.exe"), "/T", "/F", "/PID", str(self.pid)], held)
+                self._taskkill_until = time.monotonic() + _TASKKILL_SECONDS
+                asyncio.get_running_loop().call_later(_TASKKILL_SECONDS, _kill_each, members)
+        return _kill_each(members) if time.monotonic() >= self._taskkill_until else []
+
+
+def is_running(handle: int) -> bool:
+    return _winapi.WaitForSingleObject(handle, 0) != _winapi.WAIT_OBJECT_0
 
 
 def job_name(uid: str) -> str:
@@ -152,6 +155,19 @@ def adopt_process(uid: str, pid: int, born: str, exit_file: Path) -> Process:
         _winapi.CloseHandle(handle)
         handle = None
     return JobProcess(pid, handle, job, exit_file)
+
+
+def _kill_each(processes: list[psutil.Process]) -> list[psutil.Process]:
+    """Gives those that we may not kill."""
+    denied = []
+    for process in processes:
+        try:
+            process.kill()
+        except psutil.AccessDenied:
+            denied.append(process)
+        except psutil.Error:
+            continue
+    return denied
 
 
 def _interrupt(event: int, members: list[psutil.Process]) -> None:
