@@ -1,11 +1,14 @@
 """Where the `termbus` command starts."""
 
+import io
 import os
 import sys
 
 
 def main() -> None:
     _fill_closed_streams()
+    if sys.platform == "win32":
+        _print_utf8()
     if sys.argv[1:] == ["ls"]:
         _list_runs()
         return
@@ -19,6 +22,13 @@ def _fill_closed_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
+def _print_utf8() -> None:
+    """On Windows, Python writes to a pipe in the system's old code page, and fails on any character outside it."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and "PYTHONIOENCODING" not in os.environ:
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def _list_runs() -> None:
