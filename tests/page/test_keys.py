@@ -160,3 +160,22 @@ def test_with_a_gpu_only_the_visible_terminal_holds_a_webgl_context(new_window):
             window.click("New terminal")
     window.page.evaluate("live()[0].getExtension('WEBGL_lose_context').loseContext()")
     window.sees("$")
+
+
+def test_the_keyboard_alone_runs_a_task_restarts_it_and_returns_to_the_shell(window, stack):
+    (stack.root / "termbus.toml").write_text('[tasks.greet]\nargv = ["echo", "hello"]\n')
+    window.keyboard.press("Control+Shift+E")
+    expect(window.task("greet")).to_be_visible()
+    expect(window.button("Tasks")).to_be_focused()
+    window.command("Run task greet")
+    window.sees("hello")
+    expect(window.button("Restart")).to_be_visible()
+    first = window.run
+    window.keyboard.press("Tab")
+    expect(window.button("Restart")).to_be_focused()
+    window.keyboard.press("Enter")
+    expect(window.pane).not_to_have_attribute("data-run", first.id)
+    window.keyboard.press("Control+Shift+X")
+    expect(window.tabs).to_have_count(1)
+    window.enter("echo back")
+    window.sees("back")

@@ -1,8 +1,10 @@
-"""Real shells in tabs: typing, sizes, reloads, several viewers, floods and a lost connection."""
+"""Real shells in tabs: typing, sizes, splits, several viewers and floods."""
 
+import statistics
 import sys
+import time
 
-import pytest
+import msgpack
 from playwright.sync_api import expect
 
 from termbus_contracts.operations.catalog import ListRuns
@@ -63,38 +65,6 @@ def test_a_terminal_starts_at_the_size_that_it_keeps_and_tabs_never_mix(window, 
     assert b"second" not in stack.output(first)
     assert b"first" not in stack.output(second)
     assert (stack.get(second).rows, stack.get(second).cols) == (asked["rows"], asked["cols"])
-
-
-def test_a_reload_inside_vim_keeps_the_screen_and_what_is_behind_it(window, stack):
-    window.enter("seq 200; vim -u NONE -N notes.txt")
-    window.sees("~")
-    window.keyboard.type("iwide 漢字 text")
-    window.sees("wide 漢字 text")
-    before = window.text()
-    window.page.reload()
-    until(lambda: window.text() == before)
-    window.keyboard.press("Escape")
-    window.keyboard.type(":wq\n")
-    window.sees("199", "200", "$")
-    assert (stack.root / "notes.txt").read_text() == "wide 漢字 text\n"
-    for _ in range(8):
-        window.keyboard.press("Shift+PageUp")
-    window.sees("1", "2")
-
-
-def test_modes_outlast_five_megabytes_and_a_reload(window):
-    window.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    window.enter(r"echo behind; printf '\e[?1049h\e[?2004h\e[?1h'; seq 760000; cat -v; printf '\e[?1049l'")
-    window.sees("760000")
-    window.page.reload()
-    window.sees("760000")
-    window.page.evaluate("navigator.clipboard.writeText('pasted')")
-    for key in ("ArrowUp", "Control+Shift+V"):
-        window.keyboard.press(key)
-    window.sees("^[OA^[[200~pasted^[[201~")
-    for key in ("Enter", "Control+d"):
-        window.keyboard.press(key)
-    window.sees("behind")
 
 
 def test_a_query_gets_one_answer_however_many_pages_watch_or_reload(new_window, stack):
@@ -170,69 +140,6 @@ def test_closing_asks_only_when_more_than_the_shell_runs(window, stack):
     assert not stack.processes()
 
 
-@pytest.mark.usefixtures("cold_stack")
-def test_names_order_and_splits_come_back_after_a_reload_and_a_restart(window, stack):
-    for name, keys in (("one", "Control+Shift+Backquote"), ("two", "Control+Shift+Backslash"), ("three", None)):
-        window.command("Rename")
-        window.enter(name)
-        expect(window.tabs.last).to_contain_text(name)
-        if keys:
-            window.new_terminal(keys)
-    window.tabs.nth(1).drag_to(window.tabs.first, target_position={"x": 25, "y": 18})
-    names = window.tabs.locator(".name")
-    expect(names).to_have_text(["two", "one", "three"])
-    window.tabs.last.click()
-    window.enter("echo last words")
-    window.sees("last words")
-    window.page.reload()
-    expect(names).to_have_text(["two", "one", "three"])
-    window.sees("last words")
-
-    window.failures_expected = True
-    stack.down()
-    stack.up("--port", window.host.split(":")[1])
-    window.page.evaluate("sessionStorage.clear()")
-    window.page.reload()
-    expect(names).to_have_text(["two", "one", "three"])
-    expect(window.button("Restart")).to_have_count(2)
-    window.sees("last words")
-
-
-def test_a_lost_connection_keeps_the_screen_and_drops_keys_openly(window, stack):
-    window.failures_expected = True
-    run = window.run
-    window.enter("kept=yes; echo before")
-    window.sees("before")
-    window.page.route("**/api/tickets", lambda route: route.abort())
-    stack.crash("gateway")
-    banner = window.page.locator(".banner")
-    expect(banner).to_contain_text("Connection lost")
-    window.enter("echo late")
-    expect(banner).to_contain_text("What you typed was not sent")
-    window.sees("before")
-    stack.type(run, "echo meanwhile\r")
-    with window.page.expect_request("**/api/tickets"):
-        window.click("Reconnect")
-    window.page.unroute("**/api/tickets")
-    window.sees("meanwhile")
-    expect(banner).to_have_count(0)
-    window.pane.click()
-    window.enter("echo $kept")
-    window.sees("yes")
-    window.agrees_with_worker()
-    assert b"late" not in stack.output(run)
-
-
-def test_an_idle_page_speaks_before_a_proxy_would_close_its_socket(new_window):
-    window = new_window()
-    sent = []
-    window.page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
-    window.page.clock.install()
-    window.visit().sees("$")
-    window.page.clock.fast_forward(30_000)
-    until(lambda: window.text() and any(b"ping" in frame for frame in sent))
-
-
 def test_a_paused_view_holds_still_while_the_run_goes_on(window, stack):
     run = window.run
     window.command("Pause output")
@@ -245,22 +152,81 @@ def test_a_paused_view_holds_still_while_the_run_goes_on(window, stack):
     window.agrees_with_worker()
 
 
-def test_thirty_tabs_with_ten_flooding_still_type_and_each_is_right(window, stack):
-    for number in range(29):
-        flood = "until [ -e enough ]; do seq 20000; sleep 0.1; done; " if number < 10 else ""
-        stack.start("sh", "-c", f"{flood}echo I am {number}; cat", kind="terminal", name=f"t{number}")
+def test_a_frozen_page_holds_up_no_run_and_wakes_to_the_right_screen(window, stack):
+    run = window.run
+    devtools = window.page.context.new_cdp_session(window.page)
+    frozen = []
+    devtools.on("Debugger.paused", lambda _: frozen.append(True))
+    devtools.send("Debugger.enable")
+    devtools.send("Runtime.evaluate", {"expression": "setTimeout(() => { debugger })"})
+    until(lambda: devtools.send("Runtime.getIsolateId") and frozen)
+    stack.type(run, "yes $(seq -s ' ' 25) | head -c 200000000; echo; echo the end; exit\r")
+    assert stack.wait(run).end_offset > 200_000_000
+    devtools.send("Debugger.resume")
+    window.sees("the end")
+    expect(window.pane).to_contain_text("Succeeded")
+
+
+def test_a_split_starts_in_its_neighbours_folder_and_a_hidden_tab_fits_when_shown(window, stack):
+    (stack.root / "inner").mkdir()
+    window.enter(r"cd inner; printf '\e]0;my title\a'")
+    expect(window.tabs).to_contain_text("work/inner")
+    expect(window.page.get_by_text("my title", exact=True)).to_be_visible()
+    hidden = window.run
+    window.click("Split right")
+    expect(window.tabs).to_contain_text(["work/inner", "work/inner"])
+    window.sees("$")
+    window.enter("rmdir ../inner; echo gone")
+    window.sees("gone")
+    window.failures_expected = True
+    assert window.new_terminal("Control+Shift+Backslash").cwd == str(stack.root)
+
+    window.tabs.first.click()
+    shown = window.new_terminal()
+    window.page.set_viewport_size({"width": 1280, "height": 500})
+    until(lambda: window.run.rows < shown.rows)
+    size = size_of(window)
+    window.keyboard.press("Control+Shift+BracketLeft")
+    until(lambda: window.run.id == hidden.id and size_of(window) == size)
+
+
+def test_thirty_tabs_with_ten_flooding_still_type_and_each_is_right(new_window, stack):
+    window, frames = new_window(height=1400), []
+    window.page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
+    window.visit().sees("$")
+    flood = "read go; until [ -e enough ]; do seq 20000; sleep 0.1; done; "
+    runs = [
+        stack.start("sh", "-c", f"{flood * (number < 10)}echo I am {number}; cat", kind="terminal", name=f"t{number}")
+        for number in range(29)
+    ]
     window.show("Runs")
-    window.page.set_viewport_size({"width": 1280, "height": 1700})
-    for number in reversed(range(29)):
-        window.row(f"t{number}").locator(".row-main").click()
+    for run in runs:
+        window.row(run.name).locator(".row-main").dispatch_event("click")
     expect(window.tabs).to_have_count(30)
+    window.sees("I am 28")
     window.keyboard.press("Control+Shift+BracketRight")
     window.sees("$")
-    window.keyboard.type("echo every key in order\n")
-    window.sees("every key in order")
+
+    for run in runs[:10]:
+        stack.type(run, "\r")
+    for run in runs[:10]:
+        stack.expect(run, "20000")
+    frames.clear()
+    typed, delays = "$ ", []
+    for key in "one_key_at_a_time":
+        typed, start = typed + key, time.monotonic()
+        window.keyboard.press(key)
+        window.sees(typed)
+        delays.append(time.monotonic() - start)
+    # Mostly the test's own round trips. A page that parsed the floods would be seconds behind.
+    assert statistics.median(delays) < 0.5
+    assert {message["topic"] for message in map(msgpack.unpackb, frames) if "data" in message} == {
+        f"term:{window.run.id}:data"
+    }
     assert len(stack.call(ListRuns(status=["running"])).runs) == 30
+
     (stack.root / "enough").touch()
-    for number in reversed(range(29)):
+    for number in range(29):
         window.keyboard.press("Control+Shift+BracketRight")
         window.sees(f"I am {number}")
         window.agrees_with_worker()

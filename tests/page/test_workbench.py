@@ -4,12 +4,16 @@ import json
 import re
 import sys
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.request import Request, urlopen
 
 import pytest
 from playwright.sync_api import expect
 
+from termbus._internal.bus import Bus
+from termbus._internal.home import Home
+from termbus_contracts.runs import RunSpec
 from tests.support.waiting import until
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -131,6 +135,9 @@ def test_runs_from_scripts_show_as_rows_and_in_the_activity_log(window, stack):
     window.row("sleeper").hover()
     window.click("Stop task")
     assert stack.wait(sleeper).status == "stopped"
+    with window.page.expect_download() as download:
+        window.click("Download log")
+    assert Path(download.value.path()).read_bytes() == b"dozing\n"
     window.click("Run again")
     expect(names).to_have_text(["sleeper", "sleeper"])
 
@@ -145,9 +152,17 @@ def test_runs_from_scripts_show_as_rows_and_in_the_activity_log(window, stack):
 @pytest.mark.usefixtures("cold_stack")
 def test_ten_thousand_runs_scroll_with_only_a_screenful_drawn(new_window, stack):
     stack.start("sleep", "1000", name="run 0", group="one at a time")
-    for number in range(1, 10_000):
-        last = stack.start("true", name=f"run {number}", group="one at a time")
-    window = new_window().visit(last)
+
+    def queue(numbers):
+        with Bus(Home.find(stack.home)) as bus:
+            for number in numbers:
+                bus.call(RunSpec(argv=["true"], cwd=str(stack.root), name=f"run {number}", group="one at a time"))
+
+    queue([1])
+    # Several callers keep the broker busy, which halves the wait.
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(queue, (range(start, 9999, 16) for start in range(2, 18))))
+    window = new_window().visit(stack.start("true", name="run 9999", group="one at a time"))
     window.show("Runs")
     expect(window.row("run 9999")).to_be_visible()
     scroller = window.page.locator(".long-list")
@@ -209,6 +224,15 @@ def test_markup_stays_text_everywhere(window, stack):
     expect(window.tabs.last).to_contain_text(MARKUP)
     expect(window.pane.locator(".pane-bar")).to_contain_text(MARKUP)
     window.command(f"Go to {MARKUP}")
+    expect(window.page.locator(".group-buttons")).to_contain_text(MARKUP)
+    window.click("Stop task", window.pane)
+    expect(window.button("Restart")).to_be_visible()
+    window.command("Delete run")
+    expect(window.dialog).to_contain_text(MARKUP)
+    window.keyboard.press("Escape")
+    (stack.root / "termbus.toml").write_text(f'[tasks."{MARKUP}"]\nargv = ["echo", "{MARKUP}"]\n')
+    window.command("Show tasks")
+    expect(window.task(MARKUP).locator("code")).to_contain_text(MARKUP)
     expect(window.page.locator("img")).to_have_count(0)
 
 
@@ -236,7 +260,7 @@ def test_a_missing_or_wrong_token_is_told_how_to_get_the_link(new_window, stack)
 def test_axe_finds_nothing_serious_in_either_theme(window, stack):
     (stack.root / "termbus.toml").write_text('[tasks.wait]\nargv = ["cat"]\n')
     stack.start("false")
-    window.click("Read the task files again")
+    window.page.locator(".tasks").hover()
     window.task("wait").click()
     window.page.get_by_title("Open in a tab").click()
     window.new_terminal("Control+Shift+Backslash")
