@@ -39,5 +39,9 @@ def test_a_line_end_in_an_argument_is_refused_before_anything_runs(stack):
 
 def test_npm_run_goes_through_the_real_npm_cmd(stack):
     (stack.root / "package.json").write_text(json.dumps({"scripts": {"check": "node check.js"}}))
-    (stack.root / "check.js").write_text("console.log('checked é', process.env.npm_lifecycle_event)")
-    assert "checked é check" in stack.said("npm", "run", "check", env={"npm_config_update_notifier": "false"})
+    (stack.root / "check.js").write_text("console.log('checked é', process.argv.slice(2))", encoding="utf-8")
+    run = stack.wait(
+        stack.start("npm", "run", "check", "--", "a&b", "x y", env={"npm_config_update_notifier": "false"})
+    )
+    assert run.status == "succeeded"
+    assert "checked é [ 'a&b', 'x y' ]".encode() in stack.output(run)

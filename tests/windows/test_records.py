@@ -29,7 +29,9 @@ def records_of(stack):
 
 @pytest.mark.parametrize("options", [{}, {"pty": True}, {"detached": True}], ids=str)
 def test_emitted_records_arrive_in_order(records_of, options):
-    assert records_of([sys.executable, "-c", EMIT], **options) == [{"type": "step", "n": n, "text": "é"} for n in range(200)]
+    assert records_of([sys.executable, "-c", EMIT], **options) == [
+        {"type": "step", "n": n, "text": "é"} for n in range(200)
+    ]
 
 
 def test_a_writer_may_open_the_pipe_for_each_record(records_of):

@@ -15,6 +15,19 @@ sys.exit(4)
 """
 
 
+def test_the_bus_is_loopback_tcp_with_keys(stack):
+    assert all(stack.connection[name].startswith("tcp://127.0.0.1:") for name in ("control", "publish", "subscribe"))
+    assert stack.connection["curve"]
+
+
+def test_a_run_outlasts_a_crash_of_the_broker(stack, tmp_path):
+    run = stack.start(*python(UNTIL_FILE, tmp_path / "go"))
+    stack.expect(run, "before")
+    stack.crash("broker")
+    (tmp_path / "go").touch()
+    assert stack.wait(run).exit_code == 4
+
+
 def test_a_workers_crash_ends_its_runs_as_lost(stack):
     run = stack.start(*python(SLEEP), pty=True)
     stack.shows(run, "ready")

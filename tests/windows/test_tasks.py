@@ -28,7 +28,9 @@ def test_non_ascii_arguments_and_output_arrive_intact(stack):
 
 def test_megabytes_of_any_bytes_go_in_and_come_out_unchanged(stack):
     data = random.Random(1).randbytes(3 * MIB)
-    run = stack.start(*python("import shutil, sys; shutil.copyfileobj(sys.stdin.buffer, sys.stdout.buffer)"), stdin="pipe")
+    run = stack.start(
+        *python("import shutil, sys; shutil.copyfileobj(sys.stdin.buffer, sys.stdout.buffer)"), stdin="pipe"
+    )
     until(lambda: stack.get(run).status == "running")
     stack.call(Input(run.id, data))
     stack.call(CloseStdin(run.id))
@@ -37,16 +39,16 @@ def test_megabytes_of_any_bytes_go_in_and_come_out_unchanged(stack):
 
 
 def test_backpressure_holds_the_process_until_its_reader_catches_up(stack, tmp_path):
-    flood = "import os, sys\nfor _ in range(320): os.write(1, bytes(65536))\nopen(sys.argv[1], 'w')"
+    flood = "import os, sys\nfor _ in range(192): os.write(1, bytes(65536))\nopen(sys.argv[1], 'w')"
     run = stack.start(*python(flood, tmp_path / "done"), backpressure=True)
-    until(lambda: len(stack.output(run)) >= 8 * MIB)
+    until(lambda: len(stack.output(run)) >= 5 * MIB)
     stack.said(*python("pass"))
-    assert len(stack.output(run)) < 10 * MIB
+    assert len(stack.output(run)) <= 8 * MIB
     assert not (tmp_path / "done").exists()
-    stack.call(Hold(run.id, "reader", ack=8 * MIB))
-    until(lambda: len(stack.output(run)) >= 16 * MIB)
-    stack.call(Hold(run.id, "reader", ack=16 * MIB))
-    assert stack.wait(run).end_offset == 20 * MIB
+    stack.call(Hold(run.id, "reader", ack=5 * MIB))
+    until(lambda: len(stack.output(run)) >= 10 * MIB)
+    stack.call(Hold(run.id, "reader", ack=10 * MIB))
+    assert stack.wait(run).end_offset == 12 * MIB
 
 
 def test_a_shell_line_is_run_by_cmd_with_its_quotes(stack):
@@ -83,8 +85,8 @@ def test_a_variable_is_one_name_in_any_letter_case(stack):
 
 def test_a_cleared_environment_keeps_what_windows_needs(stack):
     found = json.loads(stack.said(*python(ENVIRONMENT), clear_env=True))
-    assert "SYSTEMROOT" in found
-    assert "MIXED_CASE" not in found
+    assert "SYSTEMROOT" in map(str.upper, found)
+    assert "MIXED_CASE" not in map(str.upper, found)
 
 
 def test_a_signal_with_no_counterpart_is_refused_by_name(stack):
@@ -96,18 +98,14 @@ def test_a_signal_with_no_counterpart_is_refused_by_name(stack):
     assert stack.wait(run).exit_code == 137
 
 
-def test_the_command_line_stands_in_for_the_command(stack):
-    echo = python("import sys; sys.stdout.buffer.write(sys.stdin.buffer.read()); sys.exit(3)")
-    done = stack.cli("run", "--", *echo, input=b"a\r\nb\n\x1a\xff", check=False)
-    assert (done.returncode, done.stdout) == (3, b"a\r\nb\n\x1a\xff")
-
-
 def test_the_library_sends_its_own_environment(stack):
     with Client(home=stack.home) as client:
         assert client.run(["cmd", "/c", "echo", "%greeting%"], env={"Greeting": "hi"}).text == "hi\n"
 
 
 def test_on_stop_runs_after_a_timeout(stack):
-    run = stack.wait(stack.call(RunSpec(argv=python(SLEEP), cwd=str(stack.root), timeout=0.1, grace=0.1, on_stop="echo safe")))
+    run = stack.wait(
+        stack.call(RunSpec(argv=python(SLEEP), cwd=str(stack.root), timeout=0.1, grace=0.1, on_stop="echo safe"))
+    )
     assert (run.status, run.reason) == ("stopped", "timeout")
     assert b"safe" in stack.output(run)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -12,6 +13,7 @@ from tests.support.waiting import DEADLINE, until
 
 # Not a venv's python.exe, which would be one more process, with a job of its own.
 PYTHON = sys._base_executable
+LOG_BYTES = 16 << 20
 PROGRAMS = Path(__file__).parent / "programs"
 SLEEP = "import time; print('ready', flush=True); time.sleep(600)"
 
@@ -28,10 +30,13 @@ class WindowsStack(Stack):
     def __init__(self, folder):
         super().__init__(folder)
         self.env |= {"Mixed_Case": "inherited", "DEPLOY_TOKEN": "secret"}
+        self.configure(f"[limits]\ntask_log_bytes = {LOG_BYTES}\n")
 
     def cli(self, *args, check=True, input=b""):
         command = [sys.executable, "-m", "termbus_cli", *map(str, args)]
-        done = subprocess.run(command, input=input, capture_output=True, env=self.env, cwd=self.root, timeout=4 * DEADLINE)
+        done = subprocess.run(
+            command, input=input, capture_output=True, env=self.env, cwd=self.root, timeout=4 * DEADLINE
+        )
         assert not check or done.returncode == 0, f"termbus {args} gave {done.returncode}: {done.stderr}"
         return done
 
@@ -50,3 +55,12 @@ class WindowsStack(Stack):
         psutil.Process(pid).kill()
         until(lambda: not alive(pid), f"{name} to die")
         self.service(name)
+
+    def _marked(self):
+        # Wine's desktop is started by the first process that needs one, and inherits its mark.
+        found = []
+        for process in super()._marked():
+            with suppress(psutil.Error):
+                if process.name() != "explorer.exe":
+                    found.append(process)
+        return found

@@ -1,4 +1,7 @@
-"""Runs its arguments on a hidden console. pywinpty needs one, and cannot allocate it on a Wine with no display."""
+"""`on_console.py FILE ARGV...` runs a program on a hidden console, and writes its exit code to the file.
+
+pywinpty needs a console, and cannot allocate one on a Wine with no display.
+"""
 
 import os
 import subprocess
@@ -17,7 +20,7 @@ def relay(pipe):
 
 if __name__ == "__main__":
     child = subprocess.Popen(
-        sys.argv[1:],
+        sys.argv[2:],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -28,4 +31,6 @@ if __name__ == "__main__":
     relaying.start()
     code = child.wait()
     relaying.join(LAST_OUTPUT_SECONDS)
-    os._exit(min(code, 255))
+    with open(sys.argv[1], "w") as file:
+        file.write(str(min(code, 255)))
+    os._exit(0)

@@ -75,6 +75,7 @@ def adapt_psutil():
     """Wine lacks the query behind `exe()` and `name()`."""
     import psutil
 
+    @psutil._common.memoize_when_activated
     def exe(process):
         handle = c_void_p(kernel.OpenProcess(QUERY_LIMITED_INFORMATION, False, process.pid))
         path, size = ctypes.create_unicode_buffer(1024), c_uint32(1024)
