@@ -78,11 +78,14 @@ class Mirror:
             return
         screen = self._opened()
         self._restless += len(data)
-        if len(data) <= _INLINE_BYTES and not self.lane.pending:
-            self.on_effects(self.lane.now(lambda: screen.feed(data)))
-        else:
-            self._add_backlog(len(data))
-            self.lane.later(lambda: screen.feed(data)).add_done_callback(lambda fed: self._on_fed(fed, len(data)))
+        if not self.lane.pending:
+            if len(data) + screen.undrawn <= _INLINE_BYTES:
+                self.on_effects(self.lane.now(lambda: screen.feed(data)))
+                return
+            if screen.skim(data):
+                return
+        self._add_backlog(len(data))
+        self.lane.later(lambda: _take_in(screen, data)).add_done_callback(lambda fed: self._on_fed(fed, len(data)))
 
     def resize(self, cols: int, rows: int) -> None:
         if self.level:
@@ -164,7 +167,7 @@ class Mirror:
             if entry.kind == RESIZE:
                 self._size = SIZE.unpack(entry.data)
                 screen.resize(*self._size)
-            elif (effects := screen.feed(entry.data)) and entry.offset >= self._news_from:
+            elif (effects := _take_in(screen, entry.data)) and entry.offset >= self._news_from:
                 news.append(effects)
         return news
 
@@ -184,3 +187,7 @@ class Mirror:
     def _add_backlog(self, count: int) -> None:
         self._backlog += count
         self.on_backlog(self._backlog > _BACKLOG_BYTES)
+
+
+def _take_in(screen: Screen, data: bytes) -> Effects:
+    return Effects() if screen.skim(data) else screen.feed(data)

@@ -24,6 +24,10 @@ _NOTABLE = re.compile(
     )""",
     re.VERBOSE,
 )
+# Plain output is text, colours, line ends and erasing to the right.
+_NOT_PLAIN = re.compile(rb"\x1b(?!\[[0-;]*+m|\[K)")
+_MAY_BE_PLAIN = re.compile(rb"\x1b(?:\[[0-;]{0,64})?")
+_NOT_PLAIN_CONTROLS = b"\x07\x08\x0e\x0f"
 _SEQUENCE = re.compile(
     rb"""\x1b (?P<controls> [%(controls)s]*+ ) (?:
         (?P<csi> \[ [%(controls)s\x20-?]*+ ) (?P<csi_end> [@-~\x18\x1a] | [\xc2-\xf4][\x80-\xbf]++ )?
@@ -57,8 +61,7 @@ class Scanner:
         return self._sequence + self._character
 
     def scan(self, data: bytes) -> Iterator[bytes | Sequence]:
-        if self._character or not data.isascii():
-            data = self._whole_characters(self._character + data)
+        data, self._character = self._whole_characters(data)
         data, self._sequence = self._sequence + data, b""
         position = 0
         while notable := _NOTABLE.search(data, position):
@@ -71,11 +74,26 @@ class Scanner:
         if position < len(data):
             yield data[position:]
 
-    def _whole_characters(self, data: bytes) -> bytes:
+    def scan_plain(self, data: bytes) -> bytes | None:
+        """What `scan` would give, if that is all plain. Otherwise None, and `data` is still to be scanned."""
+        if any(control in data for control in _NOT_PLAIN_CONTROLS):
+            return None
+        data, character = self._whole_characters(data)
+        data = self._sequence + data
+        end = found.start() if (found := _NOT_PLAIN.search(data)) else len(data)
+        if found and not _MAY_BE_PLAIN.fullmatch(data, end):
+            return None
+        self._sequence, self._character = data[end:], character
+        return data[:end]
+
+    def _whole_characters(self, data: bytes) -> tuple[bytes, bytes]:
+        """With the start of the character that follows them."""
+        if not self._character and data.isascii():
+            return data, b""
+        data = self._character + data
         # xterm.js drops invalid UTF-8, and reads U+0080 to U+009F as ESC and a letter.
         text, used = codecs.utf_8_decode(data, "ignore", False)
-        self._character = data[used:]
-        return _C1.sub(lambda control: bytes([0x1B, control[1][0] - 0x40]), text.encode())
+        return _C1.sub(lambda control: bytes([0x1B, control[1][0] - 0x40]), text.encode()), data[used:]
 
     def _read(self, found: re.Match[bytes]) -> Iterator[bytes | Sequence]:
         assert found.lastgroup

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from termbus_contracts.themes import Theme
+from termbus_ptyworker.screen.backlog import Backlog
 from termbus_ptyworker.screen.effects import Effects
 from termbus_ptyworker.screen.emulator import Emulator
-from termbus_ptyworker.screen.interpreter import Interpreter
+from termbus_ptyworker.screen.interpreter import MAX_COUNT, Interpreter
 from termbus_ptyworker.screen.modes import APPLICATION_CURSOR
 from termbus_ptyworker.screen.scanner import Scanner
 from termbus_ptyworker.screen.snapshot import rebuild
@@ -31,13 +32,30 @@ class Screen:
     ) -> None:
         self._emulator = emulator(max(cols, MIN_COLS), rows, scrollback)
         self._scanner = Scanner()
+        self._backlog = Backlog()
+        self._scrollback = scrollback
         self._interpreter = Interpreter(self._emulator, theme)
 
     @property
     def application_cursor(self) -> bool:
         return APPLICATION_CURSOR in self._interpreter.modes.dec
 
+    @property
+    def undrawn(self) -> int:
+        """How many skimmed bytes the next use has to draw first."""
+        return self._backlog.size
+
+    def skim(self, data: bytes) -> bool:
+        """Take plain lines without drawing them yet. False for any other output, which is then still to be fed."""
+        # Outside its margins a screen does not scroll, so what is drawn there stays.
+        if self._backlog.full or self._interpreter.modes.margins or (text := self._scanner.scan_plain(data)) is None:
+            return False
+        # A screen that is made taller reaches further back.
+        self._backlog.add(text, reach=self._scrollback + self._emulator.rows + MAX_COUNT)
+        return True
+
     def feed(self, data: bytes) -> Effects:
+        self._draw_backlog()
         effects = Effects()
         replies = []
         for piece in self._scanner.scan(data):
@@ -52,6 +70,7 @@ class Screen:
         return effects
 
     def resize(self, cols: int, rows: int) -> None:
+        self._draw_backlog()
         cols = max(cols, MIN_COLS)
         if (cols, rows) != (self._emulator.cols, self._emulator.rows):
             self._interpreter.resize(cols, rows)
@@ -61,17 +80,24 @@ class Screen:
 
     def snapshot(self) -> bytes:
         """Resets a terminal of the same size and brings it to this state, ready for the output that follows."""
+        self._draw_backlog()
         return rebuild(self._emulator.picture(), self._interpreter).encode() + self._scanner.unfinished
 
     def view(self, history: int = 0) -> View:
         """The visible text, after up to `history` rows of scrollback. Blank rows at the end are left out."""
+        self._draw_backlog()
         cursor = self._emulator.cursor()
         text = "\n".join(line.rstrip(" ") for line in self._emulator.lines(history)).rstrip("\n")
         return View(text, cursor.x, cursor.y, self._interpreter.modes.alternate)
 
     def rest(self) -> None:
         """Makes an idle screen small. It wakes by itself when it is next used."""
+        self._draw_backlog()
         self._emulator.rest()
 
     def close(self) -> None:
         self._emulator.close()
+
+    def _draw_backlog(self) -> None:
+        for text in self._backlog.take():
+            self._emulator.write(text)
