@@ -99,6 +99,9 @@ def test_find_reaches_the_scrollback_and_settings_last(window):
     columns = window.run.cols
     window.command("Larger font")
     until(lambda: window.run.cols < columns)
+    columns = window.run.cols
+    window.page.get_by_role("separator", name="Width of the side bar").drag_to(window.pane)
+    until(lambda: window.run.cols < columns)
     window.command("Use the light theme")
     window.command("Turn screen-reader mode on")
     window.page.reload()

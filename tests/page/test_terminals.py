@@ -1,5 +1,6 @@
 """Real shells in tabs: typing, sizes, splits, several viewers and floods."""
 
+import re
 import statistics
 import sys
 import time
@@ -111,7 +112,7 @@ def test_an_ended_terminal_says_how_takes_no_input_and_restarts_in_its_last_fold
     window.enter("cd inner")
     expect(window.tabs).to_contain_text("work/inner")
     window.enter("exit 3")
-    expect(window.pane).to_contain_text("Failed with code 3")
+    expect(window.pane.locator(".summary")).to_have_text(re.compile(r"Failed with code 3 [\d.]+m?s\s*$"))
     window.enter("echo ignored")
     window.click("Restart")
     expect(window.pane).not_to_have_attribute("data-run", ended.id)

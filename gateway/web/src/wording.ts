@@ -74,7 +74,8 @@ export function resultOf(record: TaskRecord): string {
 export function detailOf(run: Run): string {
   if (run.result) return resultOf(run.result);
   if (run.status === "running") return run.progress ? progressOf(run.progress) : "";
-  return run.reason === "stop" ? "" : (run.message ?? "");
+  // The outcome has said as much.
+  return ["stop", "exit_code", "signal"].includes(run.reason ?? "") ? "" : (run.message ?? "");
 }
 
 export function eventOf(entry: Activity): string {

@@ -3,10 +3,9 @@ import { ChevronDown, ChevronRight } from "lucide-preact";
 import type { Run } from "../contracts";
 import { openRun } from "../dock/tabs";
 import { ScreenView, useScreen } from "../panes/ScreenView";
-import { isLive, runOf } from "../state/runs";
+import { runOf } from "../state/runs";
 import { IconButton } from "../widgets/IconButton";
 import { RunSummary } from "../widgets/RunSummary";
-import { StopButton } from "../widgets/StopButton";
 
 function Unfolded({ run }: { run: Run }) {
   return (
@@ -17,7 +16,7 @@ function Unfolded({ run }: { run: Run }) {
 }
 
 /** The one quiet line beneath a task's button. */
-export function RunLine({ id, stoppable }: { id: string; stoppable?: boolean }) {
+export function RunLine({ id }: { id: string }) {
   const unfolded = useSignal(false);
   const run = runOf(id).value;
   if (!run) return null;
@@ -37,7 +36,6 @@ export function RunLine({ id, stoppable }: { id: string; stoppable?: boolean }) 
         <button type="button" class="line" title="Open in a tab" onClick={open}>
           <RunSummary run={run} />
         </button>
-        {stoppable && isLive(run) && <StopButton run={run} />}
       </div>
       {unfolded.value && <Unfolded key={id} run={run} />}
     </>

@@ -2,6 +2,7 @@ import { isLive, listed } from "../state/runs";
 import { type SideView, sideView } from "../state/settings";
 import { ActivityView } from "./ActivityView";
 import { RunsView } from "./RunsView";
+import { Sash, sideWidth } from "./Sash";
 import { TasksView } from "./TasksView";
 
 const VIEWS = {
@@ -24,7 +25,7 @@ function LiveCount() {
 export function Side() {
   const { View } = VIEWS[sideView.value];
   return (
-    <aside class="side" aria-label="Tasks, runs and activity">
+    <aside class="side" aria-label="Tasks, runs and activity" style={{ "--width": `${sideWidth.value}px` }}>
       <nav aria-label="Views">
         {Object.entries(VIEWS).map(([name, { label }]) => (
           <button aria-pressed={name === sideView.value} onClick={() => (sideView.value = name as SideView)}>
@@ -33,6 +34,7 @@ export function Side() {
         ))}
       </nav>
       <View />
+      <Sash />
     </aside>
   );
 }

@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { useEffect, useRef } from "preact/hooks";
 import { startRun } from "../actions";
 import { commandFrom } from "../command-line";
 import type { DryRunResult, RunSpec } from "../contracts";
@@ -6,9 +7,11 @@ import { confirm } from "../dialogs/Confirm";
 import { showDryRun } from "../dialogs/DryRun";
 import { openRun } from "../dock/tabs";
 import { isRefusal, post } from "../link/http";
+import { isLive, runOf } from "../state/runs";
 import { loadTasks, tasksPath } from "../state/tasks";
 import { workspace } from "../state/workspaces";
 import { CommandField, Switch, TextField } from "../widgets/fields";
+import { StopButton } from "../widgets/StopButton";
 import { useWork } from "../widgets/work";
 import { RunLine } from "./RunLine";
 
@@ -46,6 +49,28 @@ async function save(): Promise<void> {
   await loadTasks();
 }
 
+/** What the form last ran, laid out as a saved task is, so that its progress has a whole line. */
+function Latest({ id }: { id: string }) {
+  const started = runOf(id).value;
+  const box = useRef<HTMLDivElement>(null);
+  // Below a long list of tasks it would start out of sight.
+  useEffect(
+    () =>
+      void (box.current?.parentElement?.matches(":focus-within") && box.current.scrollIntoView({ block: "nearest" })),
+    [id],
+  );
+  if (!started) return null;
+  return (
+    <div ref={box}>
+      <div class="task-head latest">
+        <span class="name">{started.name}</span>
+        {isLive(started) && <StopButton run={started} />}
+      </div>
+      <RunLine id={id} />
+    </div>
+  );
+}
+
 export function TaskForm() {
   const { start, failure } = useWork();
   return (
@@ -72,7 +97,7 @@ export function TaskForm() {
         </div>
         {failure}
       </form>
-      {latest.value && <RunLine id={latest.value} stoppable />}
+      {latest.value && <Latest id={latest.value} />}
     </section>
   );
 }
