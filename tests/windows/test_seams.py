@@ -7,7 +7,6 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
-import psutil
 import pytest
 from winpty import PTY, Backend, WinptyError
 
@@ -22,7 +21,6 @@ from tests.support.waiting import eventually
 from tests.windows.windows_stack import PYTHON, SLEEP, python
 
 ERROR_CANCELLED = 1223
-WITH_CHILD = f"import subprocess, sys; subprocess.run([sys.executable, '-S', '-c', {SLEEP!r}])"
 
 
 def command(code):
@@ -38,6 +36,21 @@ async def children():
         child.process.signal("SIGKILL")
         await child.process.wait()
         child.close()
+
+
+@pytest.fixture
+def start(children, tmp_path):
+    """Starts a piped child, and waits until it is up: Wine cannot name a process that is only half born."""
+    ready = tmp_path / "ready"
+    code = f"import time; open({str(ready)!r}, 'w'); time.sleep(600)"
+
+    async def started(*, nested=False):
+        parent = f"import subprocess; subprocess.run({python(code)!r})"
+        children.append(spawn_pipes(command(parent if nested else code), stdin=False))
+        await eventually(ready.exists)
+        return children[-1]
+
+    return started
 
 
 @pytest.fixture
@@ -94,28 +107,26 @@ async def test_only_the_last_of_many_sizes_reaches_the_console(console, children
     assert await eventually(lambda: console.sizes) == [(120, 30)]
 
 
-async def test_without_a_job_taskkill_goes_first_and_what_it_misses_is_killed(monkeypatch, helpers, children, caplog):
+async def test_without_a_job_taskkill_goes_first_and_what_it_misses_is_killed(monkeypatch, helpers, start, caplog):
     def refuse(job, handle):
         raise PermissionError("access is denied")
 
     monkeypatch.setattr(Job, "add", refuse)
-    monkeypatch.setattr(process, "_TASKKILL_SECONDS", 0.2)
-    children.append(child := spawn_pipes(command(WITH_CHILD), stdin=False))
-    root = psutil.Process(child.process.pid)
-    await eventually(lambda: any(found.name() == "python.exe" for found in root.children()))
+    monkeypatch.setattr(process, "_TASKKILL_SECONDS", 1.0)
+    child = await start(nested=True)
     members = await child.process.members(daemons=True)
     for _ in range(2):
         child.process.signal_tree("SIGKILL", members)
     assert "stopped with taskkill" in caplog.text
     assert [[os.path.basename(argv[0]), *argv[1:]] for argv in helpers] == [
-        ["taskkill.exe", "/T", "/F", "/PID", str(root.pid)]
+        ["taskkill.exe", "/T", "/F", "/PID", str(child.process.pid)]
     ]
     assert [alive(member.pid) for member in members] == [True, True]
     await eventually(lambda: not any(alive(member.pid) for member in members))
 
 
-async def test_signals_become_console_events(helpers, children):
-    children.append(child := spawn_pipes(command(SLEEP), stdin=False))
+async def test_signals_become_console_events(helpers, start):
+    child = await start()
     members = await child.process.members(daemons=True)
     child.process.signal("SIGINT")
     child.process.signal_tree("SIGTERM", members)

@@ -57,7 +57,6 @@ def test_a_piped_task_gets_ctrl_break_first(stack):
     assert stack.call(Stop(run.id)).exit_code == 0
 
 
-@pytest.mark.not_on_wine("it does not deliver Ctrl+C")
 @pytest.mark.parametrize("pty", [False, True])
 def test_sigint_is_ctrl_c(stack, pty):
     run = stack.start(*python(POLITE.format("SIGINT")), pty=pty, grace=20)
