@@ -92,7 +92,7 @@ def send(socket: Socket, frames: Sequence[bytes]) -> bool:
     try:
         for frame in frames[:-1]:
             socket.send(frame, _MORE)
-        socket.send(frames[-1], _NOBLOCK, copy=False)
+        socket.send(frames[-1], _NOBLOCK)
     except zmq.ZMQError as error:
         if error.errno not in (zmq.EAGAIN, zmq.EHOSTUNREACH):
             raise

@@ -18,6 +18,9 @@ _TURN_BYTES = 64 * KIB
 # No pipe of ours holds more, so beyond this a drain is reading a process that has outlived the run.
 _DRAIN_BYTES = 2 * MIB
 
+# `os.read` would allocate room for the largest read each time, and then shrink it.
+_buffer = memoryview(bytearray(_DRAIN_BYTES))
+
 
 class DescriptorSource:
     def __init__(self, stream: str, descriptor: int) -> None:
@@ -45,22 +48,21 @@ class DescriptorSource:
 
     def _read(self, receiver: Receiver, most: int, go_on_from: int) -> None:
         receiver.reading()
-        parts = []
-        while most > 0:
+        taken = 0
+        while taken < most:
             try:
-                data = os.read(self._descriptor, _READ_BYTES)
+                count = os.readv(self._descriptor, (_buffer[taken : taken + _READ_BYTES],))
             except BlockingIOError:
                 break
             except OSError:
                 # Linux reports a PTY's end as EIO.
-                data = b""
-            if not data:
+                count = 0
+            if not count:
                 self._end()
-            parts.append(data)
-            most -= len(data)
-            if len(data) < go_on_from:
+            taken += count
+            if count < go_on_from:
                 break
-        receiver.received(self._stream, b"".join(parts))
+        receiver.received(self._stream, bytes(_buffer[:taken]))
 
     def _end(self) -> None:
         self.pause()
