@@ -12,8 +12,8 @@ from typing import Any
 
 assert sys.platform != "win32"
 
-import termios  # noqa: E402
-import tty  # noqa: E402
+import termios
+import tty
 
 ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 

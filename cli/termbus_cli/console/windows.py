@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 assert sys.platform == "win32"
 
-import msvcrt  # noqa: E402
+import msvcrt
 
 ENDING_SIGNALS = (signal.SIGTERM, signal.SIGBREAK)
 
