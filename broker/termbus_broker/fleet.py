@@ -39,8 +39,8 @@ class Worker:
 
 def read_from_worker(frame: bytes, shape: type[T]) -> T | None:
     try:
-        return wire.convert(wire.unpack_untrusted(frame), shape)
-    except (TermbusError, ValueError):
+        return wire.unpack(frame, shape)
+    except (ValueError, TypeError, RecursionError):
         log.warning("ignored a malformed message on a workers' socket")
         return None
 

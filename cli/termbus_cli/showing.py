@@ -25,7 +25,7 @@ class Display:
         if self._guard:
             console.write_all(STDOUT, self._guard.show(chunk.data))
         elif self._queries:
-            console.write_all(STDOUT, self._queries.feed(chunk.data))
+            console.write_all(STDOUT, self._queries.feed(chunk.data, chunk.plain))
         else:
             console.write_all(STDERR if chunk.stream == "stderr" else STDOUT, chunk.data)
 

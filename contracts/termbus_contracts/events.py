@@ -1,5 +1,6 @@
 """Topics, and the bodies that are published under them."""
 
+import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -39,12 +40,18 @@ def attention_topic(kind: str, id: str) -> str:
 Stream = Annotated[str, Meta(examples=["pty", "stdout", "stderr"])]
 
 
-class Chunk(Struct, gc=False):
+NOT_PLAIN = re.compile(rb"\x1b(?!\[[0-;]*+m|\[K)")
+"""Finds an escape sequence that does more than set colours or erase to the right."""
+
+
+class Chunk(Struct, gc=False, omit_defaults=True):
     """Output at its offset. All streams of a run share one offset. An empty chunk only tells the offset."""
 
     offset: int
     stream: Stream
     data: bytes
+    plain: bool = False
+    """A hint, under a flood: `data` has no C1 control, and each escape sequence but its last is a colour or `CSI K`."""
 
     @property
     def end(self) -> int:

@@ -1,5 +1,11 @@
-"""Messages as bytes: the msgpack codec, and the envelopes of requests and replies."""
+"""Messages as bytes: the msgpack codec, and the envelopes of requests and replies.
 
+msgspec goes between structs and msgpack ten times as fast as the msgpack package does by way of dicts. That package
+has what msgspec lacks: caps on what a stranger sends, and text that is not UTF-8.
+"""
+
+from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import msgpack
@@ -16,6 +22,8 @@ VERSION = 1
 _MAX_ITEMS = 65_536
 # Paths and environment values need not be UTF-8. This carries their bytes through unchanged.
 _TEXT_ERRORS = "surrogateescape"
+
+_decoder: Callable[[Any], msgspec.msgpack.Decoder[Any]] = cache(msgspec.msgpack.Decoder)
 
 Ref = int | str | None
 
@@ -46,13 +54,19 @@ def plain(message: object) -> Any:
 
 
 def pack(message: object) -> bytes:
-    packed: bytes = msgpack.packb(plain(message), unicode_errors=_TEXT_ERRORS)
-    return packed
+    try:
+        return msgspec.msgpack.encode(message)
+    except UnicodeEncodeError:
+        return bytes(msgpack.packb(plain(message), unicode_errors=_TEXT_ERRORS))
 
 
 def unpack(frame: bytes, shape: type[T]) -> T:
     """Read a frame that termbus wrote."""
-    return convert(msgpack.unpackb(frame, unicode_errors=_TEXT_ERRORS), shape)
+    try:
+        message: T = _decoder(shape).decode(frame)
+    except UnicodeDecodeError:
+        return convert(msgpack.unpackb(frame, unicode_errors=_TEXT_ERRORS), shape)
+    return message
 
 
 def convert(value: object, shape: type[T]) -> T:

@@ -100,7 +100,8 @@ class _Plain:
                     await self._show_screen(follower)
                 async for item in follower:
                     if isinstance(item, Chunk):
-                        await self._send(item.stream, self._queries.feed(item.data) if self._run.pty else item.data)
+                        data = self._queries.feed(item.data, item.plain) if self._run.pty else item.data
+                        await self._send(item.stream, data)
                     elif isinstance(item, Gap) and self._run.pty:
                         await self._show_screen(follower)
                     elif isinstance(item, Gap):

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Self, TypeVar
 
 from termbus_contracts.config import KIB
+from termbus_contracts.events import Chunk
 from termbus_contracts.operations.output import Cursor, ScreenText, Snapshot
 from termbus_contracts.runs import Run
 from termbus_contracts.themes import THEMES, ThemeName
@@ -72,20 +73,21 @@ class Mirror:
         self._open(*self._size)
         self.level = True
 
-    def feed(self, data: bytes) -> None:
+    def feed(self, chunk: Chunk) -> None:
         if not self.level:
             self._start_catching_up()
             return
-        screen = self._opened()
+        screen, data = self._opened(), chunk.data
         self._restless += len(data)
         if not self.lane.pending:
             if len(data) + screen.undrawn <= _INLINE_BYTES:
                 self.on_effects(self.lane.now(lambda: screen.feed(data)))
                 return
-            if screen.skim(data):
+            if chunk.plain and screen.skim(data, hinted=True):
                 return
         self._add_backlog(len(data))
-        self.lane.later(lambda: _take_in(screen, data)).add_done_callback(lambda fed: self._on_fed(fed, len(data)))
+        fed = self.lane.later(lambda: _take_in(screen, data, hinted=chunk.plain))
+        fed.add_done_callback(lambda _: self._on_fed(fed, len(data)))
 
     def resize(self, cols: int, rows: int) -> None:
         if self.level:
@@ -189,5 +191,5 @@ class Mirror:
         self.on_backlog(self._backlog > _BACKLOG_BYTES)
 
 
-def _take_in(screen: Screen, data: bytes) -> Effects:
-    return Effects() if screen.skim(data) else screen.feed(data)
+def _take_in(screen: Screen, data: bytes, hinted: bool = False) -> Effects:
+    return Effects() if screen.skim(data, hinted) else screen.feed(data)

@@ -125,7 +125,7 @@ class PtyRun(LiveRun):
 
     def _feed_screen(self, chunk: Chunk) -> None:
         if not self._care.isolated:
-            self.mirror.feed(chunk.data)
+            self.mirror.feed(chunk)
 
     def _on_effects(self, effects: Effects) -> None:
         if effects.replies and self.input:

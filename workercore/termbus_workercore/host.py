@@ -18,3 +18,5 @@ class Host:
     report: Callable[[str, Run], None]
     problem: Callable[[str], None]
     """Tells `termbus status` of something that needs a person."""
+    last_input: tuple[bytes, float] = (b"", 0.0)
+    """The topic of the run that had input last, and when by the loop's clock."""

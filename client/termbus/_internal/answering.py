@@ -8,7 +8,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from inspect import isawaitable
-from typing import Any
+from typing import Any, NamedTuple
 
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
@@ -18,6 +18,13 @@ log = logging.getLogger(__name__)
 
 FORWARDED = object()
 """A handler's result when someone else will reply."""
+
+
+class Delayed(NamedTuple):
+    """A handler's result, when it is better sent a moment later."""
+
+    result: object
+    seconds: float
 
 
 class Background:
@@ -55,9 +62,13 @@ def parse_request(envelope: wire.Envelope, operations: dict[str, type[Request[An
 def answer(handle: Callable[[], object], ref: wire.Ref, reply: Callable[[bytes], object], tasks: Background) -> None:
     try:
         result = handle()
-        if isawaitable(result):
+        if result is FORWARDED:
+            return
+        if isinstance(result, Delayed):
+            asyncio.get_running_loop().call_later(result.seconds, answer, lambda: result.result, ref, reply, tasks)
+        elif isawaitable(result):
             tasks.start(_answer_later(result, ref, reply))
-        elif result is not FORWARDED:
+        else:
             reply(wire.pack_result(result, ref))
     except Exception as error:
         reply(wire.pack_error(as_refusal(error), ref))

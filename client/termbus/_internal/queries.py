@@ -77,13 +77,15 @@ class QueryFilter:
         # Whether the last thing passed on is a sequence that only the next one's ESC ends.
         self._unterminated = False
 
-    def feed(self, data: bytes) -> bytes:
+    def feed(self, data: bytes, plain: bool = False) -> bytes:
+        """With a chunk's `plain` hint, only what it begins and ends with is in doubt."""
         data, self._held = self._held + data, b""
         suspect = _SUSPECT_OR_C1 if _C1_LEAD in data and _C1.search(data) else _SUSPECT
         passed: list[bytes] = []
         position = self._continue_overlong(data, passed) if self._overlong else 0
         while position < len(data):
-            found = suspect.search(data, position)
+            doubtful = max(data.rfind(_ESC), position) if plain else position
+            found = suspect.match(data, position) or suspect.search(data, doubtful)
             start = found.start() if found else len(data)
             if start > position:
                 passed.append(data[position:start])

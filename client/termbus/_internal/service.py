@@ -9,6 +9,7 @@ import logging
 import os
 import sys
 from collections.abc import Awaitable, Callable
+from functools import partial
 from logging.handlers import RotatingFileHandler
 
 from msgspec import to_builtins
@@ -78,13 +79,22 @@ def run_service(kind: str, serve: Callable[[Service], Awaitable[None]], name: st
         home.create()
         presence = _claim(home, kind, name)
         start_log(home, presence.card.name)
-        # The selector loop is the one that can watch ZeroMQ's descriptors on every platform.
-        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        with asyncio.Runner(loop_factory=partial(_new_loop, kind)) as runner:
             runner.run(_live(home, presence, serve))
     except TermbusError as error:
         print(error.message, file=sys.stderr)
         return REFUSED_TO_START
     return 0
+
+
+def _new_loop(kind: str) -> asyncio.AbstractEventLoop:
+    """One that can watch ZeroMQ's descriptors, which the default on Windows cannot."""
+    # uvloop takes a tenth off a keystroke's echo in these two, and nothing in a worker.
+    if sys.platform != "win32" and kind in ("broker", "gateway"):
+        import uvloop
+
+        return uvloop.new_event_loop()
+    return asyncio.SelectorEventLoop()
 
 
 def _claim(home: Home, kind: str, name: str | None) -> Presence:

@@ -375,6 +375,7 @@ export interface Chunk {
   offset: number;
   stream: string;
   data: Base64;
+  plain: boolean;
 }
 
 export interface Output {

@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from termbus_contracts.events import NOT_PLAIN
+
 # Enough for a title, a link, or a whole palette. Longer sequences are images and clipboard contents, and are skipped.
 MAX_SEQUENCE = 8192
 
@@ -24,8 +26,6 @@ _NOTABLE = re.compile(
     )""",
     re.VERBOSE,
 )
-# Plain output is text, colours, line ends and erasing to the right.
-_NOT_PLAIN = re.compile(rb"\x1b(?!\[[0-;]*+m|\[K)")
 _MAY_BE_PLAIN = re.compile(rb"\x1b(?:\[[0-;]{0,64})?")
 _NOT_PLAIN_CONTROLS = b"\x07\x08\x0e\x0f"
 _SEQUENCE = re.compile(
@@ -74,13 +74,17 @@ class Scanner:
         if position < len(data):
             yield data[position:]
 
-    def scan_plain(self, data: bytes) -> bytes | None:
-        """What `scan` would give, if that is all plain. Otherwise None, and `data` is still to be scanned."""
+    def scan_plain(self, data: bytes, hinted: bool) -> bytes | None:
+        """What `scan` would give, if that is only text, colours, line ends and `CSI K`. Else nothing has been scanned.
+
+        With a chunk's `plain` hint, only what it begins and ends with is in doubt.
+        """
         if any(control in data for control in _NOT_PLAIN_CONTROLS):
             return None
         data, character = self._whole_characters(data)
         data = self._sequence + data
-        end = found.start() if (found := _NOT_PLAIN.search(data)) else len(data)
+        found = NOT_PLAIN.match(data) or NOT_PLAIN.search(data, data.rfind(b"\x1b") if hinted else 0)
+        end = found.start() if found else len(data)
         if found and not _MAY_BE_PLAIN.fullmatch(data, end):
             return None
         self._sequence, self._character = data[end:], character

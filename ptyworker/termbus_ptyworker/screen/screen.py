@@ -45,10 +45,12 @@ class Screen:
         """How many skimmed bytes the next use has to draw first."""
         return self._backlog.size
 
-    def skim(self, data: bytes) -> bool:
+    def skim(self, data: bytes, hinted: bool = False) -> bool:
         """Take plain lines without drawing them yet. False for any other output, which is then still to be fed."""
         # Outside its margins a screen does not scroll, so what is drawn there stays.
-        if self._backlog.full or self._interpreter.modes.margins or (text := self._scanner.scan_plain(data)) is None:
+        if self._backlog.full or self._interpreter.modes.margins:
+            return False
+        if (text := self._scanner.scan_plain(data, hinted)) is None:
             return False
         # A screen that is made taller reaches further back.
         self._backlog.add(text, reach=self._scrollback + self._emulator.rows + MAX_COUNT)

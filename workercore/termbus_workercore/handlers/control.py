@@ -2,12 +2,17 @@
 
 from collections.abc import Awaitable
 
+from termbus._internal.answering import Delayed
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Done
 from termbus_contracts.operations.catalog import Stop
 from termbus_contracts.operations.process import CloseStdin, Hold, Input, Release, SendSignal, Typed
 from termbus_contracts.runs import Run
 from termbus_workercore.handlers.asked import Asked
+
+# The reply to a keystroke takes the same way as its echo, which a person is waiting for, and so lets that go first.
+_KEYSTROKE_BYTES = 16
+_ECHO_SECONDS = 0.001
 
 
 async def stop(asked: Asked, request: Stop) -> Run:
@@ -18,8 +23,11 @@ async def stop(asked: Asked, request: Stop) -> Run:
     return asked.run
 
 
-def type_input(asked: Asked, request: Input) -> Typed | Awaitable[Typed]:
-    return asked.live.type(request)
+def type_input(asked: Asked, request: Input) -> Typed | Delayed | Awaitable[Typed]:
+    typed = asked.live.type(request)
+    if isinstance(typed, Typed) and asked.live.saved.run.pty and len(request.data) <= _KEYSTROKE_BYTES:
+        return Delayed(typed, _ECHO_SECONDS)
+    return typed
 
 
 def close_stdin(asked: Asked, request: CloseStdin) -> Done:

@@ -33,6 +33,9 @@ class Collected:
         self.streams[stream] += data[:room]
         self.cut_short |= len(data) > room
 
+    def wants_more(self) -> bool:
+        return True
+
 
 async def run_aside(launch: Launch, timeout: float, uid: str | None = None) -> Collected:
     """Raises OSError if it cannot start. Its session is gone on return, also after a cancellation."""

@@ -9,11 +9,14 @@ from termbus_contracts.runs import Run
 from termbus_workercore.host import Host
 from termbus_workercore.life.batcher import Batcher
 from termbus_workercore.life.marks import Flag, Mark
+from termbus_workercore.life.plainness import Plainness
 from termbus_workercore.storage.output_log import OutputLog
 from termbus_workercore.system.interface import RECORDS, Source
 
 # A dropped last event leaves no gap to see, so the offset is told again once output has been quiet for this long.
 _QUIET_SECONDS = 0.05
+# For this long after a keystroke another is likely, so the other runs' floods are read in short turns.
+_TYPING_SECONDS = 2.0
 
 
 class RunOutput:
@@ -28,6 +31,7 @@ class RunOutput:
         self._topic = events.output_topic(run.kind, run.id).encode()
         self._loop = asyncio.get_running_loop()
         self._batcher = Batcher(self._deliver)
+        self._plainness = Plainness() if run.pty else None
         self._sources: list[Source] = []
         self._pauses: set[str] = set()
         self._quiet_timer: asyncio.TimerHandle | None = None
@@ -63,13 +67,20 @@ class RunOutput:
         if stream == RECORDS:
             self.on_records(data)
         elif data:
+            if self._plainness:
+                self._plainness.feed(data)
             self._batcher.add(stream, data)
         self._mark[Flag.OUTPUT] = self._batcher.pending > 0
+
+    def wants_more(self) -> bool:
+        typed_into, at = self._host.last_input
+        return not self._pauses and (typed_into == self._topic or self._loop.time() - at > _TYPING_SECONDS)
 
     def before_input(self) -> int:
         """The offset from which output can be an answer to input that is sent now."""
         self._batcher.flush()
         self._batcher.expect_echo()
+        self._host.last_input = self._topic, self._loop.time()
         return self._log.end
 
     def flush(self) -> None:
@@ -92,8 +103,9 @@ class RunOutput:
 
     def _deliver(self, stream: str, data: bytes) -> None:
         size = self._host.config.limits.event_bytes
+        plain = self._plainness is not None and self._plainness.take(len(data))
         for start in range(0, len(data), size):
-            chunk = Chunk(self._log.end, stream, data[start : start + size])
+            chunk = Chunk(self._log.end, stream, data[start : start + size], plain)
             try:
                 self._log.append(stream, chunk.data)
             except OSError as error:

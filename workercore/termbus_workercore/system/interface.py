@@ -33,6 +33,9 @@ class Receiver(Protocol):
 
     def received(self, stream: str, data: bytes) -> None: ...
 
+    def wants_more(self) -> bool:
+        """Whether to read on at once, before the loop's other work has had a turn."""
+
 
 class Source(Protocol):
     """One stream of a child's output. It starts paused."""

@@ -15,6 +15,8 @@ _READ_BYTES = 256 * KIB
 # A PTY gives about 4 KB at a time, so a read this large means that more is waiting. Reading on saves turns of the loop.
 _FULL_READ_BYTES = 2 * KIB
 _TURN_BYTES = 64 * KIB
+# Handing over two such reads at a time lets the program fill the PTY again while they are dealt with.
+_SLICE_BYTES = 7 * KIB
 # No pipe of ours holds more, so beyond this a drain is reading a process that has outlived the run.
 _DRAIN_BYTES = 2 * MIB
 
@@ -32,7 +34,7 @@ class DescriptorSource:
 
     def resume(self, receiver: Receiver) -> None:
         if not self.ended.is_set():
-            self._loop.add_reader(self._descriptor, self._read, receiver, _TURN_BYTES, _FULL_READ_BYTES)
+            self._loop.add_reader(self._descriptor, self._take_turn, receiver)
 
     def pause(self) -> None:
         if not self.ended.is_set():
@@ -46,7 +48,13 @@ class DescriptorSource:
         self._end()
         os.close(self._descriptor)
 
-    def _read(self, receiver: Receiver, most: int, go_on_from: int) -> None:
+    def _take_turn(self, receiver: Receiver) -> None:
+        taken = 0
+        while (count := self._read(receiver, _SLICE_BYTES, _FULL_READ_BYTES)) >= _FULL_READ_BYTES:
+            if (taken := taken + count) >= _TURN_BYTES or self.ended.is_set() or not receiver.wants_more():
+                break
+
+    def _read(self, receiver: Receiver, most: int, go_on_from: int) -> int:
         receiver.reading()
         taken = 0
         while taken < most:
@@ -63,6 +71,7 @@ class DescriptorSource:
             if count < go_on_from:
                 break
         receiver.received(self._stream, bytes(_buffer[:taken]))
+        return taken
 
     def _end(self) -> None:
         self.pause()
