@@ -7,7 +7,7 @@ from termbus_workercore.system.interface import Child, Command, Process
 
 class PipedRun(LiveRun):
     def spawn(self, command: Command) -> Child:
-        return system.spawn_pipes(command, stdin=self.spec.stdin == "pipe", bulk=self.spec.backpressure)
+        return system.spawn_pipes(command, stdin=self.spec.stdin == "pipe")
 
     def reattach(self, process: Process, descriptors: dict[str, int]) -> Child | None:
         return system.adopt_pipes(process, descriptors) if "stdout" in descriptors else None

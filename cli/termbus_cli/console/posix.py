@@ -15,6 +15,8 @@ assert sys.platform != "win32"
 import termios
 import tty
 
+from termbus._internal.pipes import USUAL_PIPE_BYTES, widen_pipe
+
 ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 _READ_BYTES = 512 << 10
@@ -67,6 +69,8 @@ def read_input() -> bytes:
 
 
 def write_all(descriptor: int, data: bytes) -> None:
+    if len(data) > USUAL_PIPE_BYTES:
+        widen_pipe(descriptor)
     rest = memoryview(data)
     while rest:
         try:

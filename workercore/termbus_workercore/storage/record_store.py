@@ -12,6 +12,7 @@ from termbus._internal.home import open_private, private_folder
 from termbus_contracts.config import MIB
 from termbus_contracts.fields import Record
 from termbus_contracts.operations.output import RecordPage
+from termbus_workercore.storage.segment import cut_back
 
 _MAX_PAGE_BYTES = 2 * MIB
 
@@ -36,7 +37,7 @@ class RecordStore:
         """Store all of these lines, or raise OSError and store none."""
         private_folder(self._path.parent)
         with open(open_private(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), "ab") as file:
-            file.truncate(self.disk_bytes)
+            cut_back(file.fileno(), self.disk_bytes)
             file.write(b"\n".join(lines) + b"\n")
         for line in lines:
             self._starts.append(self.disk_bytes + len(line) + 1)

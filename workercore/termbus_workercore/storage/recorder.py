@@ -16,7 +16,7 @@ from termbus_contracts.config import KIB
 from termbus_contracts.runs import Run
 from termbus_workercore.storage.output_log import OutputLog
 from termbus_workercore.storage.recording import header, part_path, parts
-from termbus_workercore.storage.segment import RESIZE, SIZE, Entry
+from termbus_workercore.storage.segment import RESIZE, SIZE, Entry, cut_back
 
 # A step is about a millisecond's work.
 _STEP_BYTES = 256 * KIB
@@ -109,8 +109,7 @@ class Recorder:
             lines = header(self._run, self.at.cols, self.at.rows, truncated=at.part > 0) + lines
         path = part_path(self._log.folder, at.part)
         with open(open_private(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), "ab") as file:
-            # A predecessor, or a failed write, may have gone past the saved place.
-            file.truncate(at.part_bytes)
+            cut_back(file.fileno(), at.part_bytes)
             file.write(lines)
         at.part_bytes += len(lines)
         self.at = at

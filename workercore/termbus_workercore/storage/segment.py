@@ -58,7 +58,7 @@ class Segment:
         """Write the entry whole, or raise OSError and leave the file as it was."""
         if self._writer is None:
             self._writer = open_private(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-            os.ftruncate(self._writer, self.size)
+            cut_back(self._writer, self.size)
         fields = _FIELDS.pack(_KINDS.index(entry.kind), len(entry.data), entry.offset, entry.time)
         lead = b"" if self.size else MAGIC
         record = b"".join((lead, fields, zlib.crc32(fields).to_bytes(4, "little"), entry.data))
@@ -121,6 +121,13 @@ class Segment:
             raise TermbusError("CONFLICT", f"{self.path} was written by a newer termbus: upgrade to read it")
         if not MAGIC.startswith(magic):
             raise DamagedError
+
+
+def cut_back(descriptor: int, size: int) -> None:
+    """Drop what a crash or a failed write has left past `size`."""
+    # Once a file has been truncated to nothing, ext4 writes it out as soon as it is closed.
+    if os.fstat(descriptor).st_size != size:
+        os.ftruncate(descriptor, size)
 
 
 def _read_header(file: BinaryIO) -> tuple[str, int, int, float] | None:

@@ -1,22 +1,19 @@
 """Starting a child on pipes."""
 
-import fcntl
 import os
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 assert sys.platform != "win32"
 
-from termbus_contracts.config import MIB
 from termbus_workercore.system.interface import RECORDS, Child, Command, Process, Source
 from termbus_workercore.system.posix.process import OwnProcess
 from termbus_workercore.system.posix.spawning import make_room, records_pipe
 from termbus_workercore.system.posix.streams import DescriptorSink, DescriptorSource
 
 
-def spawn_pipes(command: Command, *, stdin: bool, bulk: bool = False) -> Child:
-    """With `bulk`, stdout is expected to carry a great deal."""
+def spawn_pipes(command: Command, *, stdin: bool) -> Child:
     restore_limit = make_room()
     env = dict(command.env)
     ours: dict[str, int] = {}
@@ -27,9 +24,6 @@ def spawn_pipes(command: Command, *, stdin: bool, bulk: bool = False) -> Child:
             ours[name], theirs[name] = (write, read) if name == "stdin" else (read, write)
             on_failure.callback(os.close, ours[name])
             always.callback(os.close, theirs[name])
-        if bulk and sys.platform == "linux":
-            with suppress(OSError):
-                fcntl.fcntl(ours["stdout"], fcntl.F_SETPIPE_SZ, MIB)
         handle = subprocess.Popen(
             command.argv,
             executable=command.program,

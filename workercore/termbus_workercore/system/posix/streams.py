@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 assert sys.platform != "win32"
 
+from termbus._internal.pipes import USUAL_PIPE_BYTES, widen_pipe
 from termbus_contracts.config import KIB, MIB
 from termbus_workercore.system.interface import Receiver
 
@@ -67,6 +68,8 @@ class DescriptorSource:
                 count = 0
             if not count:
                 self._end()
+            elif count == USUAL_PIPE_BYTES:
+                widen_pipe(self._descriptor)
             taken += count
             if count < go_on_from:
                 break

@@ -21,8 +21,7 @@ from termbus_workercore.system.windows.spawning import BARE_PYTHON, create_in_jo
 from termbus_workercore.system.windows.streams import PipeSink, PipeSource
 
 
-def spawn_pipes(command: Command, *, stdin: bool, bulk: bool = False) -> Child:
-    """With `bulk`, stdout is expected to carry a great deal."""
+def spawn_pipes(command: Command, *, stdin: bool) -> Child:
     with ExitStack() as always, ExitStack() as on_failure:
 
         def pipe(direction: int, *buffer_bytes: int) -> tuple[int, int]:
@@ -34,7 +33,7 @@ def spawn_pipes(command: Command, *, stdin: bool, bulk: bool = False) -> Child:
         records = RecordsSource()
         on_failure.callback(records.close)
         sink, child_in = pipe(named_pipes.OUTBOUND) if stdin else (None, _opened(os.devnull, os.O_RDONLY, always))
-        out, child_out = pipe(named_pipes.INBOUND, MIB) if bulk else pipe(named_pipes.INBOUND)
+        out, child_out = pipe(named_pipes.INBOUND, MIB)
         err, child_err = pipe(named_pipes.INBOUND)
         handle, pid, job = create_in_job(command, records.name, [child_in, child_out, child_err])
         on_failure.pop_all()
