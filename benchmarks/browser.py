@@ -34,9 +34,15 @@ _WATCH = """([key, text]) => {
 
 
 def _until_shown(page: Page, keys: str, text: str) -> float:
-    page.evaluate(_WATCH, [keys.rpartition("+")[2], text])
-    page.keyboard.press(keys)
-    return float(page.evaluate("window.measured")) / 1000
+    held = keys.split("+")
+    page.evaluate(_WATCH, [held[-1], text])
+    for key in held:
+        page.keyboard.down(key)
+    seconds = float(page.evaluate("window.measured")) / 1000
+    # A finger stays on its key for longer than an echo takes.
+    for key in reversed(held):
+        page.keyboard.up(key)
+    return seconds
 
 
 def pages(bench: Bench) -> Iterator[Row]:
