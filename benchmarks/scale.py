@@ -21,7 +21,7 @@ from termbus_contracts.config import Config
 from termbus_contracts.operations.output import GetScreen
 from tests.support.waiting import until
 
-_SETTLE_SECONDS = 15
+_SETTLE_SECONDS = 20
 _IDLE_SECONDS = 30
 _SAMPLE = 50
 
@@ -48,23 +48,31 @@ def idle_terminals(bench: Bench) -> Iterator[Row]:
 
 
 def full_scrollback(bench: Bench) -> Iterator[Row]:
-    stack, line = bench.termbus(), f"head -n 6000 {bench.log}; echo END; exec cat"
-    (config := bench.folder / "tmux.conf").write_text("set -g history-limit 5000\nset -g default-size 80x24\n")
+    """tmux's memory depends on the width and on how full the rows are."""
+    yield _scrollback_of(bench, 80, f"head -n 6000 {bench.log}")
+    yield _scrollback_of(bench, 120, f"paste -d ' ' - - <{bench.log} | head -n 6000")
+
+
+def _scrollback_of(bench: Bench, cols: int, fill: str) -> Row:
+    stack, line = bench.termbus(f"termbus-{cols}"), f"{fill}; echo END; exec cat"
+    (config := bench.folder / "tmux.conf").write_text(f"set -g history-limit 5000\nset -g default-size {cols}x24\n")
 
     def tmux(*arguments: str) -> str:
-        argv = ["tmux", "-S", str(bench.folder / "tmux"), "-f", str(config), *arguments]
+        argv = ["tmux", "-S", str(bench.folder / f"tmux-{cols}"), "-f", str(config), *arguments]
         return subprocess.run(argv, check=True, capture_output=True, text=True).stdout
 
     bench.callback(tmux, "kill-server")
     for number in range(200):
-        stack.expect(run := stack.start(shell=line, kind="terminal"), "END")
+        stack.expect(run := stack.start(shell=line, kind="terminal", cols=cols), "END")
         tmux("new-session", "-d", "-s", f"s{number}", line)
         until(lambda: "END" in tmux("capture-pane", "-p", "-t", f"s{number}"))  # noqa: B023
     time.sleep(_SETTLE_SECONDS)
     ours, theirs = _megabytes(services(stack)), _megabytes([psutil.Process(int(tmux("display", "-p", "#{pid}")))])
     assert stack.call(GetScreen(run.id, history=5000)).text.count("\n") >= 5000
-    work, share = "200 idle terminals with full scrollback, memory (PSS)", ours / theirs
-    yield Row(work, f"{ours:.0f} MB", f"tmux {theirs:.0f} MB", f"{share:.0%}", "at most a third", share <= 1 / 3)
+    # It would share pages with the next one, which lowers that one's PSS.
+    stack.down()
+    work, share = f"200 idle terminals with full scrollback, {cols} columns, memory (PSS)", ours / theirs
+    return Row(work, f"{ours:.0f} MB", f"tmux {theirs:.0f} MB", f"{share:.0%}", "at most a third", share <= 1 / 3)
 
 
 def long_history(bench: Bench) -> Iterator[Row]:

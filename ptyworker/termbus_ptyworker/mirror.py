@@ -2,6 +2,7 @@
 
 A new run's mirror is fed as output comes. Any other starts out behind, and catches up from the checkpoint and the log
 the first time that it is needed, so adopting a thousand idle terminals costs nothing.
+So does one that has been put away.
 """
 
 import asyncio
@@ -17,6 +18,7 @@ from termbus_contracts.themes import THEMES, ThemeName
 from termbus_ptyworker.checkpoint import load_checkpoint
 from termbus_ptyworker.lane import Lane
 from termbus_ptyworker.screen import Effects, Screen, open_screen
+from termbus_ptyworker.system.memory import release_memory
 from termbus_workercore.storage.output_log import OutputLog
 from termbus_workercore.storage.segment import RESIZE, SIZE, Entry
 
@@ -104,6 +106,12 @@ class Mirror:
         if self._restless >= _RESTLESS_BYTES and (screen := self._screen):
             self._restless = 0
             self.lane.later(screen.rest)
+
+    def put_away(self) -> None:
+        """Free the screen until it is next needed."""
+        self.lane.later(self._opened().close)
+        self.lane.later(release_memory)
+        self.level, self._screen, self._catching_up, self._news_from = False, None, None, self._log.end
 
     async def snapshot(self) -> Snapshot:
         offset, size, data = await self._ask(lambda screen: screen.snapshot())

@@ -16,7 +16,7 @@ from termbus_ptyworker.system.interface import Terminal
 from termbus_ptyworker.viewers import Viewers, Wish
 from termbus_workercore.host import Host
 from termbus_workercore.life.live_run import LiveRun
-from termbus_workercore.life.marks import Mark
+from termbus_workercore.life.marks import Flag, Mark
 from termbus_workercore.storage.journal import Journal
 from termbus_workercore.system.interface import Child, Command, Process
 
@@ -65,7 +65,7 @@ class PtyRun(LiveRun):
 
     @property
     def application_cursor(self) -> bool:
-        return self.mirror.application_cursor
+        return self.mark[Flag.APPLICATION_CURSOR]
 
     def type(self, request: Input) -> Typed | Awaitable[Typed]:
         if request.viewer and self._viewers.typed(request.viewer):
@@ -95,7 +95,7 @@ class PtyRun(LiveRun):
 
     def pulse(self, *, reachable: bool) -> None:
         super().pulse(reachable=reachable)
-        self._care.pulse()
+        self._care.pulse(watched=any(wish.viewer for wish in self._viewers.wishes))
         if self._look_again:
             self._look_again = False
             self._look_at_terminal()
@@ -128,6 +128,7 @@ class PtyRun(LiveRun):
             self.mirror.feed(chunk)
 
     def _on_effects(self, effects: Effects) -> None:
+        self.mark[Flag.APPLICATION_CURSOR] = self.mirror.application_cursor
         if effects.replies and self.input:
             self.input.answer(effects.replies)
         if effects.title is not None:

@@ -1,5 +1,7 @@
 """Looking after a live run's screen: checkpoints, rest, and what happens when its output crashes the emulator.
 
+A quiet screen is compressed. If it stays quiet and has no viewer, it is put away: only its checkpoint is kept.
+
 A worker that dies while working on a screen leaves that run's mark set, which is a strike. One strike may be chance,
 and is forgiven once the same output has been taken in again. At the second the screen starts blank from the present,
 and at the third it is fed no more. The run itself, its log and its live viewers go on throughout.
@@ -9,9 +11,9 @@ import asyncio
 import logging
 import os
 import time
-from contextlib import suppress
+from collections.abc import Callable, Coroutine
 
-from termbus_contracts.config import MIB
+from termbus_contracts.config import KIB, MIB
 from termbus_contracts.operations.output import Snapshot
 from termbus_ptyworker.checkpoint import load_checkpoint, save_checkpoint
 from termbus_ptyworker.mirror import Mirror
@@ -25,6 +27,9 @@ _CHECKPOINT_SECONDS = 1.0
 _LIVE_REPLAY_BYTES = 64 * MIB
 _ENDED_REPLAY_BYTES = MIB
 _REST_SECONDS = 2.0
+# Putting a screen away and waking it take about 20 ms, so the wait doubles each time for one that keeps waking.
+_FIRST_PUT_AWAY_SECONDS, _LAST_PUT_AWAY_SECONDS = 10.0, 3600.0
+_WORTH_PUTTING_AWAY_BYTES = 32 * KIB
 _STALLED_PULSES = 15
 _STALLED_EXIT = 70
 
@@ -39,9 +44,11 @@ class ScreenCare:
         self._strikes: int = run.saved.extra.get("strikes", 0)
         self._checkpointed = 0
         self._checkpointed_at = 0.0
-        self._saving: asyncio.Task[None] | None = None
+        self._saving: asyncio.Task[object] | None = None
         self._stalled = 0
         self._jobs_done = 0
+        self._used_at = 0.0
+        self._put_away_after = _FIRST_PUT_AWAY_SECONDS
         mirror.on_work = lambda working: run.mark.__setitem__(Flag.SCREEN, working)
 
     @property
@@ -61,10 +68,9 @@ class ScreenCare:
             self._run.reporter.warn(f"its screen {outcome}, because its output crashed the worker", always=True)
 
     def may_trim(self, wanted: int) -> int:
-        if wanted > self._checkpointed or self._log.end - self._checkpointed > _LIVE_REPLAY_BYTES:
-            due = time.monotonic() - self._checkpointed_at >= _CHECKPOINT_SECONDS
-            if due and not self._saving and not self._run.over.done():
-                self._saving = asyncio.create_task(self._checkpoint())
+        needed = wanted > self._checkpointed or self._log.end - self._checkpointed > _LIVE_REPLAY_BYTES
+        if needed and time.monotonic() - self._checkpointed_at >= _CHECKPOINT_SECONDS:
+            self._start_saving(self._checkpoint)
         return self._checkpointed
 
     async def settle(self) -> None:
@@ -79,8 +85,10 @@ class ScreenCare:
         ):
             await self._checkpoint()
 
-    def pulse(self) -> None:
-        lane = self._mirror.lane
+    def pulse(self, *, watched: bool) -> None:
+        lane, now = self._mirror.lane, time.monotonic()
+        if watched or lane.done != self._jobs_done:
+            self._used_at = now
         self._stalled = self._stalled + 1 if lane.done == self._jobs_done and self._run.mark[Flag.SCREEN] else 0
         self._jobs_done = lane.done
         if self._stalled >= _STALLED_PULSES:
@@ -89,21 +97,36 @@ class ScreenCare:
             os._exit(_STALLED_EXIT)
         if self._strikes == 1 and self._mirror.level:
             self._set_strikes(0)
-        if time.monotonic() - self._run.output.last_at > _REST_SECONDS:
+        if self._mirror.level and (quiet := now - self._run.output.last_at) > _REST_SECONDS:
             self._mirror.rest()
+            unused = min(quiet, now - self._used_at) > self._put_away_after
+            if unused and self._log.end >= _WORTH_PUTTING_AWAY_BYTES and not self._strikes:
+                self._start_saving(self._put_away)
 
-    async def _checkpoint(self) -> None:
+    def _start_saving(self, work: Callable[[], Coroutine[None, None, object]]) -> None:
+        if not self._saving and not self._run.over.done():
+            self._saving = asyncio.create_task(work())
+
+    async def _put_away(self) -> None:
+        self._put_away_after = min(2 * self._put_away_after, _LAST_PUT_AWAY_SECONDS)
+        if await self._checkpoint() and self._checkpointed == self._log.end:
+            self._mirror.put_away()
+
+    async def _checkpoint(self) -> bool:
         try:
             with self._mirror.in_use():
-                self._save(self._blank() if self.isolated else await self._mirror.snapshot())
+                return self._save(self._blank() if self.isolated else await self._mirror.snapshot())
         finally:
             self._checkpointed_at, self._saving = time.monotonic(), None
 
-    def _save(self, snapshot: Snapshot) -> None:
+    def _save(self, snapshot: Snapshot) -> bool:
         # On a full disk the log is trimmed all the same, since that is what makes room.
-        with suppress(OSError):
-            save_checkpoint(self._log.folder, snapshot)
         self._checkpointed = snapshot.offset
+        try:
+            save_checkpoint(self._log.folder, snapshot)
+        except OSError:
+            return False
+        return True
 
     def _blank(self) -> Snapshot:
         run = self._run.saved.run

@@ -69,6 +69,26 @@ def test_a_screen_outlasts_the_trimming_of_its_log_a_crash_and_its_run(stack):
         assert all(part in snapshot for part in (b"before", b"\x1b[?2004h", b"\x1b[?1h"))
 
 
+def test_a_screen_that_was_put_away_comes_back_whole_and_answers(stack):
+    line = r"seq 9000; printf '\033[?1h\033[31mready'; stty raw -echo; head -c 3 | cat -v; printf '\033[6n'; cat -v"
+    viewed, typed_into = (stack.start(shell=line, kind="terminal") for _ in range(2))
+    shows(stack, viewed, "ready")
+    before = stack.call(GetSnapshot(viewed.id))
+    until(lambda: len(list(stack.home.rglob("screen.checkpoint"))) == 2, "the screens to be put away")
+    assert stack.call(GetSnapshot(viewed.id)) == before
+    stack.call(Input(typed_into.id, keys=["up"]))
+    stack.expect(typed_into, "24;10R")
+    shows(stack, typed_into, "9000\nready^[OA^[[24;10R")
+
+
+def test_arrow_keys_follow_the_programs_mode_before_a_new_worker_has_its_screen(stack):
+    run = stack.start(shell=r"stty raw -echo; printf '\033[?1hready'; cat -v", kind="terminal")
+    shows(stack, run, "ready")
+    stack.crash("ptyworker-1")
+    stack.call(Input(run.id, keys=["up"]))
+    shows(stack, run, "ready^[OA")
+
+
 def test_the_title_and_folder_follow_reports_and_a_rerun_starts_in_the_last_folder(stack):
     (stack.root / "sub").mkdir()
     shell = stack.shell()

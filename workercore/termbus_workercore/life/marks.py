@@ -25,6 +25,8 @@ class Flag(IntEnum):
     """Part of a record has been read."""
     SCREEN = 11
     """The screen is working on this run's output, which makes the run the suspect if the worker crashes."""
+    APPLICATION_CURSOR = 12
+    """The mode that decides what an arrow key sends, which a keystroke cannot wait for a screen to be rebuilt for."""
 
 
 class Mark:
