@@ -53,7 +53,7 @@ class Database:
 
     def one(self, query: str, *values: object) -> Any:
         """The first value of the first row, or None."""
-        rows = self.read(query, *values)
+        rows = self.read(f"{query} LIMIT 1", *values)
         return rows[0][0] if rows else None
 
     def write(self, statement: str, *values: object, replaces: Hashable = None) -> None:
