@@ -18,7 +18,8 @@ _YES_SECONDS = 3
 # Gives the milliseconds from the next keydown of `key` until `text` is in the terminal's rows.
 _WATCH = """([key, text]) => {
   const rows = document.querySelector(".xterm-rows");
-  window.measured = new Promise((resolve) => {
+  window.measured = new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`${location.host} never showed ${text}: ${rows.textContent}`)), 30000);
     let began;
     const note = (event) => { if (event.key === key) began ??= event.timeStamp; };
     addEventListener("keydown", note, true);
@@ -47,6 +48,7 @@ def _until_shown(page: Page, keys: str, text: str) -> float:
 
 def pages(bench: Bench) -> Iterator[Row]:
     stack, ttyd = bench.termbus(), bench.ttyd()
+    last_line = bench.log.read_bytes().count(b"\n") - 1
     browser = bench.enter_context(sync_playwright()).chromium.launch(executable_path=shutil.which("chromium"))
 
     @contextmanager
@@ -64,8 +66,8 @@ def pages(bench: Bench) -> Iterator[Row]:
         stack.call(Remove(run.id, force=True))
 
     def cat(page: Page) -> float:
-        page.keyboard.insert_text(f"cat {bench.log}; echo END$?")
-        return _until_shown(page, "Enter", "END0")
+        page.keyboard.insert_text(f"cat {bench.log}")
+        return _until_shown(page, "Enter", f"{last_line:09}")
 
     def interrupt(page: Page) -> float:
         page.keyboard.insert_text("PS1='back$? '; yes")
