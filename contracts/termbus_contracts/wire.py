@@ -64,7 +64,9 @@ def unpack(frame: bytes, shape: type[T]) -> T:
     """Read a frame that termbus wrote."""
     try:
         message: T = _decoder(shape).decode(frame)
-    except UnicodeDecodeError:
+    except ValueError:
+        # Text that is not UTF-8 is a UnicodeDecodeError or, from msgspec 0.23, a DecodeError like any other.
+        # A frame that is wrong in another way fails again here.
         return convert(msgpack.unpackb(frame, unicode_errors=_TEXT_ERRORS), shape)
     return message
 
