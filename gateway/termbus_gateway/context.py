@@ -18,13 +18,12 @@ class Context:
     credentials: Credentials
     tasks: Background = field(default_factory=Background)
     """Work that outlasts the request it is for."""
-    streams: set[asyncio.BaseTransport] = field(default_factory=set)
+    streams: set[asyncio.Transport] = field(default_factory=set)
     """The connections of the sockets and event streams that are open."""
 
     def cut_streams(self) -> None:
         for transport in self.streams:
-            if isinstance(transport, asyncio.WriteTransport):
-                transport.abort()
+            transport.abort()
 
 
 CONTEXT = web.AppKey("context", Context)
