@@ -61,6 +61,9 @@ def pages(bench: Bench) -> Iterator[Row]:
             )
             page.locator(".xterm-rows", has_text="$").wait_for()
             page.locator(".xterm-screen").click()
+            if server == "ttyd":
+                # In a flood its view sometimes stops following the output.
+                page.evaluate("setInterval(() => term.scrollToBottom(), 100)")
             time.sleep(0.5)
             yield page
         stack.call(Remove(run.id, force=True))
