@@ -1,8 +1,12 @@
+from contextlib import closing
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.forked_stack import ForkedStack  # noqa: E402
+from tests.support.nursery import Nursery  # noqa: E402
 from tests.support.stack import Stack  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
@@ -11,13 +15,23 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def cold_stack(tmp_path):
-    """A termbus that has not been started, for a test that first changes its config or environment."""
+    """A termbus for `termbus up` to start: for a test that first changes its config, or that kills a service."""
     stack = Stack(tmp_path)
     yield stack
     stack.close()
 
 
+@pytest.fixture(scope="session")
+def nursery():
+    with closing(Nursery()) as nursery:
+        yield nursery
+
+
 @pytest.fixture
-def stack(cold_stack):
-    """A running termbus, with its own home, port and workspace."""
-    return cold_stack.up()
+def stack(request, tmp_path):
+    """A running termbus, with its own home, port and workspace. In a test that uses `cold_stack`, it is that one."""
+    if "cold_stack" in request.fixturenames:
+        yield request.getfixturevalue("cold_stack").up()
+        return
+    with closing(ForkedStack(tmp_path, request.getfixturevalue("nursery"))) as forked:
+        yield forked.up()

@@ -4,18 +4,17 @@ import subprocess
 
 import pytest
 
-from tests.support.shared_stack import shared_stack, stack  # noqa: F401
 from tests.support.stack import TERMBUS
 from tests.support.waiting import DEADLINE, until
 
 
-def _user_env(stack):  # noqa: F811
+def _user_env(stack):
     inherited = {name: value for name, value in stack.env.items() if name not in ("TMUX", "COLUMNS", "LINES")}
     return inherited | {"PATH": f"{os.path.dirname(TERMBUS)}:{os.environ['PATH']}", "LC_ALL": "C.UTF-8"}
 
 
 @pytest.fixture
-def sh(stack):  # noqa: F811
+def sh(stack):
     """Runs a line of bash with `termbus` on PATH."""
 
     def run(line):
@@ -28,7 +27,7 @@ def sh(stack):  # noqa: F811
 class Outer:
     """The user's own terminal: a shell in a tmux server of the test's own, which judges what is on the screen."""
 
-    def __init__(self, stack, socket):  # noqa: F811
+    def __init__(self, stack, socket):
         self._env = _user_env(stack)
         self._argv = ["tmux", "-f", os.devnull, "-S", str(socket)]
         self.tmux("new-session", "-d", "-x", "100", "-y", "30", "-c", str(stack.root), "PS1='outer> ' bash --norc")
@@ -59,7 +58,7 @@ class Outer:
 
 
 @pytest.fixture
-def outer(stack, tmp_path_factory):  # noqa: F811
+def outer(stack, tmp_path_factory):
     terminal = Outer(stack, tmp_path_factory.mktemp("tmux") / "s")
     yield terminal
     terminal.tmux("kill-server")

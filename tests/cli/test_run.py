@@ -20,6 +20,7 @@ def begin(stack, *args, **options):
     return subprocess.Popen([TERMBUS, "run", *args], env=stack.env, cwd=stack.root, **options)
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_a_gigabyte_reaches_a_slow_reader_with_flat_memory(stack):
     with begin(stack, "--id", "big", "--", *program("numbered_blocks", 1024)) as command:
         pids = [command.pid, stack.service("broker").pid, stack.service("taskworker-1").pid]

@@ -1,4 +1,5 @@
 import psutil
+import pytest
 
 from termbus_contracts.operations.process import CloseStdin, Resize
 from termbus_contracts.themes import THEMES
@@ -8,6 +9,7 @@ from tests.support.waiting import eventually
 from tests.support.web import page_socket
 
 
+@pytest.mark.usefixtures("cold_stack")
 async def test_a_frozen_viewer_holds_up_no_flood_and_wakes_to_the_right_screen(stack, http):
     line = "read a; yes $(seq -s ' ' 25) | head -c 200000000; echo; echo the end"
     run = stack.start(shell=line, kind="terminal")
@@ -90,6 +92,7 @@ async def test_a_queued_run_takes_the_size_of_the_page_that_was_waiting_for_it(s
         assert (await page.next("size"))["cols"] == 50
 
 
+@pytest.mark.usefixtures("cold_stack")
 async def test_a_page_hears_of_changes_and_is_told_when_it_may_have_missed_some(stack, http):
     run = stack.wait(stack.start("true"))
     async with page_socket(http, run) as page:

@@ -6,7 +6,6 @@ from unittest.mock import patch
 import pytest
 
 import termbus
-from tests.support.shared_stack import shared_stack, stack  # noqa: F401
 
 
 class Driven:
@@ -41,7 +40,7 @@ async def _awaited(value):
 
 
 @pytest.fixture
-def as_user(stack, monkeypatch):  # noqa: F811
+def as_user(stack, monkeypatch):
     """This process has the stack's environment and folder."""
     monkeypatch.chdir(stack.root)
     with patch.dict(os.environ, stack.env):

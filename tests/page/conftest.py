@@ -5,9 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from termbus_contracts.operations.catalog import ListRuns, Remove
 from tests.page.window import Window
-from tests.support.stack import Stack
 from tests.support.waiting import DEADLINE
 
 ROOT = Path(__file__).parents[2]
@@ -23,27 +21,6 @@ def browser():
     expect.set_options(timeout=DEADLINE * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture(scope="module")
-def shared_stack(tmp_path_factory):
-    stack = Stack(tmp_path_factory.mktemp("page"))
-    yield stack.up()
-    stack.close()
-
-
-@pytest.fixture
-def stack(request):
-    """Starting termbus takes longer than most of these tests, so they share one, unless they use `cold_stack`."""
-    if "cold_stack" in request.fixturenames:
-        yield request.getfixturevalue("cold_stack").up()
-        return
-    stack = request.getfixturevalue("shared_stack")
-    yield stack
-    for run in stack.call(ListRuns()).runs:
-        stack.call(Remove(run.id, force=True))
-    for path in stack.root.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 @pytest.fixture

@@ -71,6 +71,7 @@ def test_names_order_and_splits_come_back_after_a_reload_and_a_restart(window, s
     window.sees("last words")
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_a_lost_connection_keeps_the_screen_and_drops_keys_openly(window, stack):
     window.failures_expected = True
     run = window.run
@@ -106,6 +107,7 @@ def test_an_idle_page_speaks_before_a_proxy_would_close_its_socket(new_window):
     until(lambda: window.text() and any(b"ping" in frame for frame in sent))
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_a_killed_gateway_broker_or_worker_costs_the_page_nothing(window, stack):
     window.failures_expected = True
     run = window.run

@@ -81,6 +81,7 @@ def test_a_terminal_reaches_the_users_ssh_agent(cold_stack, tmp_path_factory):
             agent.terminate()
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_a_detached_run_outlives_down_and_can_be_stopped_after_the_next_up(stack):
     line = "echo $TERMBUS_DETACHED; until [ -e go ]; do sleep 0.05; done; echo while down; "
     stays, ends = (stack.start(shell=line + last, detached=True) for last in ("exec sleep 600", "exit 7"))

@@ -2,6 +2,8 @@ import itertools
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from termbus_contracts.operations.catalog import Stop
 from termbus_contracts.operations.output import Read
 from termbus_contracts.operations.process import CloseStdin
@@ -57,6 +59,7 @@ def test_a_step_may_run_in_a_folder_that_an_earlier_one_makes(stack):
     assert stack.wait(second).status == "succeeded"
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_queued_runs_survive_a_crash_and_a_restart(stack):
     first = gate(stack, group="g")
     later = [stack.start("true", group="g", env={"A_TOKEN": "x"}), stack.start("true", after=[first.id])]
@@ -67,6 +70,7 @@ def test_queued_runs_survive_a_crash_and_a_restart(stack):
     assert [stack.wait(run).status for run in later] == ["succeeded", "succeeded"]
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_after_a_reboot_yesterdays_jobs_are_skipped(stack):
     first, queued = gate(stack, group="g"), stack.start("touch", "ran", group="g")
     for name in ("supervisor", "broker", "taskworker-1"):

@@ -1,6 +1,8 @@
 import json
 import sys
 
+import pytest
+
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.output import GetRecording
 from termbus_contracts.operations.process import Resize
@@ -34,6 +36,7 @@ for byte in "é🎉".encode(): os.read(0, 1); os.write(1, bytes([byte]))
     assert stack.follow(player)[0].decode() == "goé🎉"
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_a_recording_that_kill_9_cut_off_is_valid_and_goes_on(stack):
     run = stack.start(*program("counts_until_told", "stop"), pty=True)
     stack.expect(run, "\n50\n")

@@ -90,6 +90,7 @@ def test_a_cwd_stays_inside_its_workspace(stack, tmp_path):
     assert len(stack.call(ListRuns()).runs) == 3
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_a_key_gives_the_first_result_also_across_a_restart(stack):
     spec = RunSpec(shell="echo once >> count", cwd=str(stack.root))
     first = stack.wait(stack.call(spec, key="k"))

@@ -1,3 +1,5 @@
+import pytest
+
 from termbus_contracts.operations.catalog import Rerun, Stop
 from termbus_contracts.operations.output import Expect, GetScreen, GetSnapshot
 from termbus_contracts.operations.process import GetUsage, Input, Resize, SendSignal
@@ -57,6 +59,7 @@ def test_an_expect_cannot_miss_what_came_after_the_send(stack):
     until(lambda: screen(stack, shell).count("6 * 7") == 2)
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_a_screen_outlasts_the_trimming_of_its_log_a_crash_and_its_run(stack):
     line = r"echo before; printf '\033[?1049h\033[?2004h\033[?1h'; seq 3000000; echo end; exec cat"
     run = stack.start(shell=line, kind="terminal", recording=False)
@@ -81,6 +84,7 @@ def test_a_screen_that_was_put_away_comes_back_whole_and_answers(stack):
     shows(stack, typed_into, "9000\nready^[OA^[[24;10R")
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_arrow_keys_follow_the_programs_mode_before_a_new_worker_has_its_screen(stack):
     run = stack.start(shell=r"stty raw -echo; printf '\033[?1hready'; cat -v", kind="terminal")
     shows(stack, run, "ready")
@@ -101,6 +105,7 @@ def test_the_title_and_folder_follow_reports_and_a_rerun_starts_in_the_last_fold
     assert stack.call(Rerun(shell.id)).cwd == str(stack.root)
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_each_call_for_attention_is_raised_once_and_not_again_on_restore(stack):
     code = r"""
 import getpass, os

@@ -18,6 +18,7 @@ def services(stack):
     return {it["kind"]: it["pid"] for it in json.loads(stack.cli("status", "--json").stdout)["services"]}
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_up_starts_five_processes_and_down_ends_them_and_every_tree(stack):
     pids = services(stack)
     assert sorted(pids) == ["broker", "gateway", "ptyworker", "supervisor", "taskworker"]
@@ -32,6 +33,7 @@ def test_up_starts_five_processes_and_down_ends_them_and_every_tree(stack):
     assert stack.up().get(queued).status == "stopped"
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_a_second_up_adds_its_folder_and_harms_nothing(stack, tmp_path):
     shell, pids, link = stack.shell(), services(stack), stack.cli("url").stdout
     (other := tmp_path / "other").mkdir()
@@ -106,6 +108,7 @@ def test_a_home_of_any_length_works_and_is_private(tmp_path):
         stack.close()
 
 
+@pytest.mark.usefixtures("cold_stack")
 def test_what_ended_is_all_there_after_down_and_up(stack):
     task = stack.wait(stack.start(shell="""echo out; echo '{"type": "result"}' >&$TERMBUS_RECORDS_FD; exit 3"""))
     shell = stack.shell()

@@ -1,1 +1,0 @@
-from tests.support.shared_stack import shared_stack, stack  # noqa: F401

@@ -1,0 +1,70 @@
+"""A process that has imported all of termbus, and forks a copy of itself for each module that it is asked to run.
+
+Nearly all of a service's start is imports. Without them, hundreds of tests can each afford a termbus of their own.
+"""
+
+import gc
+import importlib
+import json
+import os
+import runpy
+import subprocess
+import sys
+
+import psutil
+
+PRELOADED = (
+    "termbus_broker.broker",
+    "termbus_cli.main",
+    "termbus_gateway.server",
+    "termbus_ptyworker.specialty",
+    "termbus_supervisor.supervisor",
+    "termbus_taskworker.specialty",
+    "uvloop",
+)
+
+
+class Nursery:
+    def __init__(self):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        self._process = subprocess.Popen([sys.executable, "-P", __file__], **pipes)
+
+    def start(self, argv, env, cwd, output):
+        """As `python -m ARGV`, in a session of its own."""
+        print(json.dumps([argv, env, cwd, output], default=str), file=self._process.stdin, flush=True)
+        return psutil.Process(int(self._process.stdout.readline()))
+
+    def close(self):
+        self._process.communicate()
+
+
+def _become(argv, env, cwd, output):
+    os.setsid()
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    with open(os.devnull) as nothing, open(os.open(output, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "a") as file:
+        for ours, standard in ((nothing, 0), (file, 1), (file, 2)):
+            os.dup2(ours.fileno(), standard)
+    sys.argv = argv
+    runpy.run_module(argv[0], run_name="__main__")
+    sys.exit()
+
+
+def _serve():
+    for module in PRELOADED:
+        importlib.import_module(module)
+    # A collection would touch, and so copy, every page in every child.
+    gc.freeze()
+    unreaped = []
+    for line in sys.stdin:
+        # Only now, so that a pid still means its process when the one who asked for it looks.
+        unreaped = [pid for pid in unreaped if not os.waitpid(pid, os.WNOHANG)[0]]
+        if not (pid := os.fork()):
+            _become(*json.loads(line))
+        unreaped.append(pid)
+        print(pid, flush=True)
+
+
+if __name__ == "__main__":
+    _serve()
