@@ -15,7 +15,7 @@ function SignIn() {
         {access.value === "missing"
           ? "The link holds the token that lets a browser in."
           : "Its token is wrong or has been replaced, or it was a link for one use."}{" "}
-        To get it, run this where termbus is running, and open what it prints:
+        Run this where termbus is running, and open the link that it prints:
       </p>
       <pre>termbus url</pre>
     </main>
