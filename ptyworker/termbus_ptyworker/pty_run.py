@@ -63,10 +63,6 @@ class PtyRun(LiveRun):
     def may_trim(self, wanted: int) -> int:
         return self._care.may_trim(wanted)
 
-    @property
-    def application_cursor(self) -> bool:
-        return self.mark[Flag.APPLICATION_CURSOR]
-
     def type(self, request: Input) -> Typed | Awaitable[Typed]:
         if request.viewer and self._viewers.typed(request.viewer):
             self._follow_viewers()

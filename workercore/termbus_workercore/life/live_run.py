@@ -17,7 +17,7 @@ from termbus_workercore.life.input import RunInput
 from termbus_workercore.life.keys import key_bytes
 from termbus_workercore.life.ladder import KILL, Stopping, conclude, never_started
 from termbus_workercore.life.lease import Lease
-from termbus_workercore.life.marks import Mark
+from termbus_workercore.life.marks import Flag, Mark
 from termbus_workercore.life.matching import Matcher
 from termbus_workercore.life.output import RunOutput
 from termbus_workercore.life.record_keeper import RecordKeeper
@@ -62,10 +62,6 @@ class LiveRun(ABC):
 
     async def settle(self) -> None:  # noqa: B027
         """The tree is gone and its output has been read. The final status follows this."""
-
-    @property
-    def application_cursor(self) -> bool:
-        return False
 
     def start(self) -> bool:
         """False if it could not be started, which has then been reported."""
@@ -149,8 +145,8 @@ class LiveRun(ABC):
             raise TermbusError("CONFLICT", f'run {request.id} has no stdin: start it with stdin="pipe", or on a PTY')
         if self.input.is_repeat(request):
             return Typed(self.files.last_input)
-        pty = self.saved.run.pty
-        keys = [key_bytes(key, pty=pty, application_cursor=self.application_cursor) for key in request.keys]
+        pty, application_cursor = self.saved.run.pty, self.mark[Flag.APPLICATION_CURSOR]
+        keys = [key_bytes(key, pty=pty, application_cursor=application_cursor) for key in request.keys]
         data = b"".join([request.data, *keys])
         if not self.input.has_room(len(data)):
             return self._type_later(self.input, request, len(data))
