@@ -8,11 +8,10 @@ from termbus_contracts.events import Chunk
 from termbus_contracts.operations.catalog import Stop
 from termbus_contracts.operations.output import ListRecords
 from termbus_contracts.operations.process import CloseStdin, Input
+from tests.support.chaos import SERVICES
 from tests.support.runs import activity, refused, screen, shows
 from tests.support.stack import alive, program
 from tests.support.waiting import until
-
-SERVICES = ["gateway", "broker", "ptyworker-1", "taskworker-1", "supervisor"]
 
 
 def complete(output):

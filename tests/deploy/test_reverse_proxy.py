@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 import aiohttp
 import pytest
 
-from tests.support.stack import Stack
 from tests.support.waiting import until
 
 DOCS = Path(__file__).parents[2] / "docs" / "deploy.md"
@@ -36,23 +35,19 @@ def accepts(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-@pytest.fixture(scope="module")
-def proxied(tmp_path_factory):
-    stack = Stack(folder := tmp_path_factory.mktemp("proxy"))
-    stack.configure(documented("toml"))
-    try:
-        location = documented("nginx").replace("127.0.0.1:7717", urlsplit(stack.up().url).netloc)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        (folder / "nginx.conf").write_text(NGINX.format(port=port, location=location))
-        with subprocess.Popen(["nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
-            try:
-                until(lambda: accepts(port), "nginx")
-                yield stack, f"http://127.0.0.1:{port}"
-            finally:
-                nginx.terminate()
-    finally:
-        stack.close()
+@pytest.fixture
+def proxied(cold_stack, tmp_path):
+    cold_stack.configure(documented("toml"))
+    location = documented("nginx").replace("127.0.0.1:7717", urlsplit(cold_stack.up().url).netloc)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (tmp_path / "nginx.conf").write_text(NGINX.format(port=port, location=location))
+    with subprocess.Popen(["nginx", "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
+        try:
+            until(lambda: accepts(port), "nginx")
+            yield cold_stack, f"http://127.0.0.1:{port}"
+        finally:
+            nginx.terminate()
 
 
 @pytest.fixture

@@ -35,6 +35,8 @@ class ForkedStack(Stack):
         self._close_bus()
         down = self._fork("down", ["termbus_cli", "down"])
         until(lambda: not alive(down.pid), "`termbus down` to end")
+        # It is the nursery's child, so its exit code is not ours to read. This is the last thing that it does.
+        assert (self.home / "logs" / "down.stderr").read_text() == "termbus has stopped.\n"
 
     def _fork(self, name, argv, **env):
         output = self.home / "logs" / f"{name}.stderr"

@@ -13,6 +13,8 @@ import sys
 
 import psutil
 
+from termbus._internal.home import open_private
+
 PRELOADED = (
     "termbus_broker.broker",
     "termbus_cli.main",
@@ -43,7 +45,7 @@ def _become(argv, env, cwd, output):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
-    with open(os.devnull) as nothing, open(os.open(output, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "a") as file:
+    with open(os.devnull) as nothing, open(output, "a", opener=open_private) as file:
         for ours, standard in ((nothing, 0), (file, 1), (file, 2)):
             os.dup2(ours.fileno(), standard)
     sys.argv = argv
