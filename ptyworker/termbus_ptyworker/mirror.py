@@ -1,8 +1,7 @@
 """A run's screen, kept level with its log.
 
-A new run's mirror is fed as output comes. Any other starts out behind, and catches up from the checkpoint and the log
-the first time that it is needed, so adopting a thousand idle terminals costs nothing.
-So does one that has been put away.
+A new run's mirror is fed as output comes. Any other, or one that has been put away, is behind. It catches up from the
+checkpoint and the log when it is next needed, so adopting a thousand idle terminals costs nothing.
 """
 
 import asyncio
