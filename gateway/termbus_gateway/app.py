@@ -1,6 +1,6 @@
 """Every route, in one table."""
 
-from aiohttp import web
+from aiohttp import hdrs, web
 
 from termbus_gateway import page_socket, plain_socket, server_events
 from termbus_gateway.context import CONTEXT, Context
@@ -59,5 +59,5 @@ def build_app(context: Context) -> web.Application:
 
 
 async def _cut_streams(app: web.Application) -> None:
-    """aiohttp would wait for them, and their viewers go on from their offsets anyway."""
-    app[CONTEXT].cut_streams()
+    """aiohttp would wait for them, and their viewers go on from their offsets anyway. A change may finish."""
+    app[CONTEXT].cut(lambda request: request.method == hdrs.METH_GET)

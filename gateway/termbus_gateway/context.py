@@ -1,6 +1,7 @@
 """What every handler can reach. None of it is state about runs."""
 
-import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -18,12 +19,22 @@ class Context:
     credentials: Credentials
     tasks: Background = field(default_factory=Background)
     """Work that outlasts the request it is for."""
-    streams: set[asyncio.Transport] = field(default_factory=set)
-    """The connections of the sockets and event streams that are open."""
+    admitted: dict[int, web.Request] = field(default_factory=dict)
+    """The requests that showed credentials and are not over yet, by identity."""
 
-    def cut_streams(self) -> None:
-        for transport in self.streams:
-            transport.abort()
+    @contextmanager
+    def admit(self, request: web.Request) -> Iterator[None]:
+        self.admitted[id(request)] = request
+        try:
+            yield
+        finally:
+            del self.admitted[id(request)]
+
+    def cut(self, which: Callable[[web.Request], bool]) -> None:
+        """Break the connections of some admitted requests."""
+        for request in self.admitted.values():
+            if which(request) and request.transport:
+                request.transport.abort()
 
 
 CONTEXT = web.AppKey("context", Context)

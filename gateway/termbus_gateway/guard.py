@@ -41,12 +41,15 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         raise TermbusError("FORBIDDEN", f"the Origin {origin[:100]!r} is not in the config's `allowed_origins`")
     if request.method == hdrs.METH_OPTIONS and origin:
         return web.Response(status=204, headers=_PREFLIGHT)
-    if request.match_info.route.name not in PUBLIC and not _is_signed_in(request):
+    if request.match_info.route.name in PUBLIC:
+        return await handler(request)
+    if not _is_signed_in(request):
         message = "this needs `Authorization: Bearer <token>`, or a ticket: `termbus url` shows the token"
         response = error_response(TermbusError("FORBIDDEN", message), status=401)
         response.headers[hdrs.WWW_AUTHENTICATE] = "Bearer"
         return response
-    return await handler(request)
+    with context_of(request).admit(request):
+        return await handler(request)
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:

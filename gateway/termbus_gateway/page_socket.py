@@ -25,7 +25,7 @@ _MAX_VIEWS = 2000
 
 async def serve(request: web.Request) -> web.StreamResponse:
     socket = await open_socket(request)
-    async with kept_open(request, socket.ping), asyncio.TaskGroup() as tasks:
+    async with kept_open(socket.ping), asyncio.TaskGroup() as tasks:
         await _Session(context_of(request), socket, tasks).serve()
     return socket
 

@@ -65,7 +65,7 @@ class _Plain:
     async def serve(self) -> web.WebSocketResponse:
         # A client that sends and closes at once has this handler cancelled, with its input still to be delivered.
         self._context.tasks.start(self._type())
-        async with kept_open(self._request, self._socket.ping):
+        async with kept_open(self._socket.ping):
             await self._show()
         return self._socket
 

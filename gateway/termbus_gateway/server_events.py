@@ -43,7 +43,7 @@ async def serve(request: web.Request) -> web.StreamResponse:
         return web.Response(status=204)
     response = web.StreamResponse(headers=_HEADERS)
     await response.prepare(request)
-    async with kept_open(request, lambda: response.write(b":\n\n")):
+    async with kept_open(lambda: response.write(b":\n\n")):
         await _Stream(request, response, place).tell(run)
     return response
 

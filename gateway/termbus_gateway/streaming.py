@@ -1,4 +1,4 @@
-"""What the sockets and the event streams share: they stay open through a proxy, and can be cut."""
+"""What the sockets and the event streams share: they stay open through a proxy."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -14,7 +14,7 @@ _CLOSE_SECONDS = 5.0
 
 
 @asynccontextmanager
-async def kept_open(request: web.Request, stir: Callable[[], Awaitable[object]]) -> AsyncIterator[None]:
+async def kept_open(stir: Callable[[], Awaitable[object]]) -> AsyncIterator[None]:
     """Call `stir` now and then. A peer that has gone ends the block quietly."""
 
     async def keep_stirring() -> None:
@@ -23,8 +23,6 @@ async def kept_open(request: web.Request, stir: Callable[[], Awaitable[object]])
                 await asyncio.sleep(KEEP_ALIVE_SECONDS)
                 await stir()
 
-    streams, transports = context_of(request).streams, {request.transport} if request.transport else set()
-    streams |= transports
     stirring = asyncio.create_task(keep_stirring())
     try:
         yield
@@ -32,7 +30,6 @@ async def kept_open(request: web.Request, stir: Callable[[], Awaitable[object]])
         pass
     finally:
         stirring.cancel()
-        streams -= transports
 
 
 async def open_socket(request: web.Request) -> web.WebSocketResponse:

@@ -3,8 +3,11 @@ import re
 import aiohttp
 import pytest
 
+from termbus_contracts.operations.catalog import Get
 from termbus_gateway.app import routes
-from tests.support.web import session
+from tests.support.runs import refused
+from tests.support.waiting import DEADLINE
+from tests.support.web import read_until, session
 
 PUBLIC = {"/", "/assets/x", "/healthz"}
 
@@ -62,11 +65,25 @@ async def test_a_ticket_serves_once_except_for_the_reconnects_of_one_event_strea
 async def test_rotating_the_token_signs_everyone_out_and_harms_no_run(stack, http):
     shell, old = stack.shell(), stack.token
     async with http.ws_connect(f"api/runs/{shell.id}/ws") as socket:
+        await read_until(socket, b"$")
         assert stack.cli("url", "--rotate").stdout.strip() == f"{stack.url}#token={stack.token}"
-        assert [frame.type async for frame in socket][-1] in (aiohttp.WSMsgType.BINARY, aiohttp.WSMsgType.ERROR)
+        while (await socket.receive(DEADLINE)).type == aiohttp.WSMsgType.BINARY:
+            pass
+        assert socket.close_code == aiohttp.WSCloseCode.ABNORMAL_CLOSURE
     assert stack.token != old
     assert await status(http, "GET", "api/runs") == 401
     assert stack.get(shell).status == "running"
+
+
+async def test_a_request_that_began_with_the_old_token_cannot_finish_after_a_rotation(stack, http):
+    async def body_after_rotation():
+        stack.cli("url", "--rotate")
+        yield b'{"argv": ["true"], "id": "late"}'
+
+    with pytest.raises(aiohttp.ClientConnectionError):
+        await http.post("api/runs", data=body_after_rotation(), expect100=True)
+    with refused("NOT_FOUND"):
+        stack.call(Get("late"))
 
 
 @pytest.mark.parametrize("path", ["", "api/runs"])

@@ -19,5 +19,5 @@ async def session(request: web.Request) -> web.Response:
 async def rotate(request: web.Request) -> web.Response:
     context = context_of(request)
     context.credentials.rotate()
-    context.cut_streams()
+    context.cut(lambda other: other is not request)
     return await session(request)
