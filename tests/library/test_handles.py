@@ -31,7 +31,10 @@ def test_a_background_job_is_fed_and_then_given_end_of_file(client):
 
 
 def test_lines_of_two_streams_never_join(client):
-    handle = client.start(shell="printf ha; sleep 0.05; echo oops >&2; sleep 0.05; printf 'lf\\nlast'")
+    handle = client.start(shell="printf ha; read a; echo oops >&2; read a; printf 'lf\\nlast'", stdin="pipe")
+    for seen in ("ha", "oops\n"):
+        handle.expect(seen)
+        handle.write("\n")
     assert list(handle.lines()) == ["oops", "half", "last"]
     assert list(handle.lines(stream="stderr")) == ["oops"]
     assert b"".join(chunk.data for chunk in handle.output(2)) == b"oops\nlf\nlast"
