@@ -29,12 +29,16 @@ class Worker:
     name: str
     kind: str
     instance: str
+    breaks: int = 0
     reachable: bool = True
     missed: int = 0
     steady: int = 0
     """Pulses since its hello."""
     problems: list[str] = field(default_factory=list)
     tickets: dict[bytes, tuple[Replier, wire.Ref]] = field(default_factory=dict)
+
+    def has_said(self, hello: Hello) -> bool:
+        return self.reachable and (self.instance, self.breaks) == (hello.instance, hello.breaks)
 
 
 def read_from_worker(frame: bytes, shape: type[T]) -> T | None:
@@ -126,6 +130,8 @@ class Fleet:
                 waiting[0](body)
             return
         match read_from_worker(body, cast(type[workers.FromWorker], workers.FromWorker)):
+            case Hello() as hello if worker and worker.has_said(hello):
+                self.tell(name, Welcome())
             case Hello() as hello:
                 self._welcome(name, worker, hello)
             case Pulse() as pulse if worker and worker.reachable and worker.instance == pulse.instance:
@@ -137,9 +143,9 @@ class Fleet:
 
     def _welcome(self, name: str, before: Worker | None, hello: Hello) -> None:
         if before:
-            # A hello follows a broken connection, and what was on its way then is lost.
+            # A new hello follows a broken connection, and what was on its way then is lost.
             before.reachable = False
             self._lose(before)
-        worker = self.workers[name] = Worker(name, hello.kind, hello.instance)
+        worker = self.workers[name] = Worker(name, hello.kind, hello.instance, hello.breaks)
         self.tell(name, Welcome())
         self.on_hello(worker, hello)

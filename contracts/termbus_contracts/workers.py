@@ -35,6 +35,8 @@ class Hello(Notice):
     held: list[str]
     follows: str | None = None
     """The instance before it, if that left in good order: what that one was sent and is not held never started."""
+    breaks: int = 0
+    """How often its connection has broken. A hello is repeated until it is answered, and this tells a repeat."""
 
 
 class Pulse(Notice):

@@ -41,10 +41,12 @@ def activity(stack):
 
 
 @contextmanager
-def bare_socket(endpoint, kind):
+def bare_socket(endpoint, kind, identity=None):
     """A socket as a script with nothing but pyzmq has it."""
     with zmq.Context.instance().socket(kind) as socket:
         socket.linger, socket.rcvtimeo = 0, DEADLINE * 1000
+        if identity:
+            socket.identity = identity
         socket.connect(endpoint)
         yield socket
 

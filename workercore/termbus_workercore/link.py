@@ -53,10 +53,11 @@ class Link:
         publisher = sockets.open_socket(zmq.XPUB, sndhwm=sockets.EVENT_BACKLOG, rcvhwm=0, xpub_verbose=1)
         sockets.connect(publisher, where.worker_events, where.curve)
         self._control = Channel(dealer, self._on_message)
-        self._breaks = Channel(breaks, lambda _: self._estranged.set())
+        self._breaks = Channel(breaks, self._on_break)
         self._events = Channel(publisher, self._on_subscription)
         self._estranged = asyncio.Event()
         self._estranged.set()
+        self._break_count = 0
         self._unanswered = 0
         self._serial = 0
         self._unnoted: dict[str, Report] = {}
@@ -74,7 +75,8 @@ class Link:
             await self._estranged.wait()
             pause = _FIRST_HELLO_SECONDS
             while self._estranged.is_set():
-                self._tell(Hello(self._service.kind, self._instance, self._listener.held(), self._follows))
+                held = self._listener.held()
+                self._tell(Hello(self._service.kind, self._instance, held, self._follows, self._break_count))
                 await asyncio.sleep(pause)
                 pause = min(pause * 1.5, _REPEAT_SECONDS)
 
@@ -109,6 +111,10 @@ class Link:
         for uid in list(self._unnoted)[:_REPEATS_AT_ONCE]:
             self._unnoted[uid] = report = self._unnoted.pop(uid)
             self.publish(workers.REPORT_TOPIC, report)
+
+    def _on_break(self, _frames: list[bytes]) -> None:
+        self._break_count += 1
+        self._estranged.set()
 
     def _on_subscription(self, frames: list[bytes]) -> None:
         if frames[0] == b"\x01" + workers.REPORT_TOPIC:

@@ -1,0 +1,28 @@
+"""A worker says hello until it is welcomed, so a slow broker hears it several times."""
+
+import pytest
+import zmq
+
+from termbus._internal.endpoints import find_endpoints
+from termbus._internal.home import Home
+from termbus_contracts import wire
+from termbus_contracts.config import BusSettings
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.workers import Hello
+from tests.support.runs import bare_socket
+
+
+@pytest.mark.parametrize(("breaks", "code"), [(0, "NOT_FOUND"), (1, "UNAVAILABLE")])
+def test_a_request_that_is_with_a_worker_fails_on_a_hello_only_if_its_connection_broke(stack, breaks, code):
+    where = find_endpoints(Home.find(stack.home), BusSettings())
+    with (
+        bare_socket(where.worker_control, zmq.DEALER, identity=b"spare") as worker,
+        bare_socket(where.control, zmq.REQ) as client,
+    ):
+        worker.send_multipart([b"", wire.pack(Hello("taskworker", "one", []))])
+        worker.recv_multipart()
+        client.send(wire.pack({"v": 1, "op": "dry_run", "args": {"spec": {"argv": ["true"], "worker": "spare"}}}))
+        ticket = worker.recv_multipart()[0]
+        worker.send_multipart([b"", wire.pack(Hello("taskworker", "one", [], breaks=breaks))])
+        worker.send_multipart([ticket, wire.pack_error(TermbusError("NOT_FOUND", "the worker's own answer"), None)])
+        assert wire.unpack(client.recv(), wire.Reply).error.code == code
