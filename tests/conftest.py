@@ -1,3 +1,4 @@
+import signal
 from contextlib import closing
 
 import pytest
@@ -11,6 +12,8 @@ from tests.support.stack import Stack  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
+# A script's `&` leaves SIGINT ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -114,7 +114,8 @@ class Stack:
         return self.call(Wait(run.id, timeout=DEADLINE))
 
     def type(self, run, text):
-        return self.call(Input(run.id, text.encode()))
+        """Numbered, as the library's input is, so that it is tried again while a worker is out of reach."""
+        return self.call(Input(run.id, text.encode(), writer=uuid.uuid4().hex, seq=0))
 
     def expect(self, run, text, since=None):
         return self.call(Expect(run.id, text=text, since=since, timeout=DEADLINE))
