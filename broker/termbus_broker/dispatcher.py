@@ -20,7 +20,7 @@ from termbus_broker.registry import Registry
 from termbus_contracts.config import Config
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.runs import TRANSITIONS, Run
-from termbus_contracts.workers import Discard, Hello, Noted, Pulse, Report, Start
+from termbus_contracts.workers import Discard, Hello, Noted, Pulse, Recall, Report, Start
 
 # A discard has no answer. A worker that has pulsed this often since has had it.
 _DISCARD_PULSES = 10
@@ -124,6 +124,8 @@ class Dispatcher:
         self._db.commit()
         for entry in unsent:
             self._send(entry)
+        if unknown := [uid for uid in hello.held if not self._registry.by_uid(uid)]:
+            self._fleet.tell(worker.name, Recall(unknown))
         if worker.name in self._discards.workers:
             self._fleet.tell(worker.name, Discard(self._discards.of(worker.name)))
         self.advance()

@@ -68,6 +68,12 @@ class Noted(Notice):
     serial: int
 
 
+class Recall(Notice):
+    """Report these runs again, since the catalog lacks them."""
+
+    uids: list[str]
+
+
 class Discard(Notice):
     """Delete the files of these ended runs."""
 
@@ -75,7 +81,7 @@ class Discard(Notice):
 
 
 FromWorker = Hello | Pulse
-ToWorker = Welcome | Stranger | Start | Noted | Discard | Pulse
+ToWorker = Welcome | Stranger | Start | Noted | Recall | Discard | Pulse
 
 
 class Report(Struct):

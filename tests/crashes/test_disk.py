@@ -47,7 +47,9 @@ def test_a_full_disk_kills_nothing_and_what_could_not_be_stored_is_stored_later(
 
 
 def test_a_damaged_catalog_is_set_aside_and_live_runs_come_back_from_their_workers(stack):
-    shell = stack.shell()
+    shell, silent = stack.shell(), stack.start("sleep", "600")
+    # Once a later run has ended, the worker has nothing more to report of its own accord.
+    stack.wait(stack.start("true"))
     for name in ("supervisor", "broker"):
         stack.crash(name, replaced=False)
     (stack.home / "catalog.db-wal").unlink()
@@ -55,7 +57,7 @@ def test_a_damaged_catalog_is_set_aside_and_live_runs_come_back_from_their_worke
     stack.up()
     assert "catalog.db.damaged-1" in problems(stack)
     assert (stack.home / "catalog.db.damaged-1").read_bytes() == damage
-    until(lambda: stack.call(ListRuns()).runs)
+    until(lambda: {run.id for run in stack.call(ListRuns(status=["running"])).runs} == {shell.id, silent.id})
     stack.type(shell, "echo $((6 * 7))\r")
     stack.expect(shell, "42")
     assert stack.call(Stop(shell.id)).status == "stopped"

@@ -14,7 +14,7 @@ from termbus._internal.home import write_private
 from termbus._internal.service import Service
 from termbus_contracts import wire, workers
 from termbus_contracts.runs import Run
-from termbus_contracts.workers import Discard, Hello, Noted, Pulse, Report, Start, Stranger, Welcome
+from termbus_contracts.workers import Discard, Hello, Noted, Pulse, Recall, Report, Start, Stranger, Welcome
 
 # Between hellos to a broker that is not there yet.
 _FIRST_HELLO_SECONDS = 0.01
@@ -28,6 +28,8 @@ class Listener(Protocol):
     def held(self) -> list[str]: ...
 
     def on_start(self, start: Start) -> None: ...
+
+    def on_recall(self, uids: list[str]) -> None: ...
 
     def on_discard(self, uids: list[str]) -> None: ...
 
@@ -134,6 +136,8 @@ class Link:
                 self._estranged.set()
             case Start() as start:
                 self._listener.on_start(start)
+            case Recall(uids):
+                self._listener.on_recall(uids)
             case Discard(uids):
                 self._listener.on_discard(uids)
             case Noted(uid, serial) if uid in self._unnoted and self._unnoted[uid].serial == serial:

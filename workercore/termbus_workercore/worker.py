@@ -126,6 +126,11 @@ class Worker:
         else:
             self._marks.give_back(mark)
 
+    def on_recall(self, uids: list[str]) -> None:
+        for uid in uids:
+            if (live := self._runs.get(uid)) and not live.saved.run.ended:
+                live.reporter.report()
+
     def on_discard(self, uids: list[str]) -> None:
         for uid in uids:
             if uid in self._runs:
