@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from termbus._internal.attempts import RETRY_SECONDS
 from termbus._internal.follower import Follower
 from termbus._internal.reassembly import Gap
 from termbus._library.blocking import BlockingPort, finish
@@ -31,6 +32,8 @@ DETACH_KEY = "ctrl+]"
 _MAX_LAG_BYTES = MIB
 # How soon the detach key is noticed while the run is quiet.
 _GLANCE_SECONDS = 0.1
+# For a request that a person is waiting behind: enough for a service's restart.
+_BRIEF_RETRY_SECONDS = 2.0
 
 
 def key_byte(name: str) -> bytes:
@@ -130,9 +133,9 @@ class Viewer:
     def _fit(self) -> None:
         # Measured inside the lock, so that the last size to be sent is the newest.
         with self._resizing:
-            self._try(Resize(self._link.run.id, *terminal_size(), viewer=self._name))
+            self._try(Resize(self._link.run.id, *terminal_size(), viewer=self._name), RETRY_SECONDS)
 
-    def _try(self, request: Request[Any]) -> None:
+    def _try(self, request: Request[Any], retry: float = _BRIEF_RETRY_SECONDS) -> None:
         # The run may have just ended, and the follower tells of that and of any lasting trouble.
         with suppress(TermbusError):
-            finish(self._port.call(request, retry=0))
+            finish(self._port.call(request, retry=retry))
