@@ -1,5 +1,7 @@
 import subprocess
 
+import pytest
+
 from termbus_contracts.operations.catalog import Get
 from termbus_contracts.operations.process import Resize
 from tests.support.waiting import until
@@ -55,6 +57,16 @@ def test_the_run_follows_the_attached_size_and_goes_back_afterwards(stack, outer
     outer.shows("20 70")
     outer.press("C-b")
     until(lambda: stack.get(run).cols == 160)
+
+
+@pytest.mark.usefixtures("cold_stack")
+def test_a_resize_while_the_worker_is_being_replaced_still_arrives(stack, outer):
+    run = stack.shell(id="it")
+    outer.enter("termbus attach it")
+    until(lambda: stack.get(run).cols == 100)
+    stack.crash("ptyworker-1", replaced=False)
+    outer.tmux("resize-window", "-x", "70", "-y", "20")
+    until(lambda: stack.get(run).cols == 70)
 
 
 def test_a_query_is_answered_once_while_attached(stack, outer):
@@ -124,5 +136,5 @@ def test_tmux_gets_one_window_for_each_running_run(stack, tmp_path_factory):
         stack.expect(first, "42", since=0)
     finally:
         tmux("kill-server")
-    until(lambda: not any("attach" in process.cmdline() for process in stack.processes()))
+    until(lambda: not any("attach" in argv for argv in stack.commands()))
     assert stack.get(first).status == "running"

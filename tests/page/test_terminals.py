@@ -38,7 +38,7 @@ def test_a_shell_has_history_interrupts_and_the_size_of_its_pane(window, stack):
     until(lambda: window.text().count("$ ls") == 2)
     window.keyboard.press("Control+u")
     window.enter("sleep 100")
-    until(lambda: any(process.name() == "sleep" for process in stack.processes()))
+    until(lambda: ["sleep", "100"] in stack.commands())
     window.keyboard.press("Control+c")
     window.enter("echo code $?")
     window.sees("code 130")
@@ -125,7 +125,7 @@ def test_closing_asks_only_when_more_than_the_shell_runs(window, stack):
     idle = window.run
     busy = window.new_terminal()
     window.enter("sleep 100")
-    until(lambda: any(process.name() == "sleep" for process in stack.processes()))
+    until(lambda: ["sleep", "100"] in stack.commands())
     window.keyboard.press("Control+Shift+X")
     expect(window.dialog).to_contain_text("sleep")
     window.click("Cancel")

@@ -66,7 +66,7 @@ def test_a_run_that_ends_by_itself_takes_its_background_jobs_but_not_a_daemon(st
 def test_closing_a_terminal_ends_its_jobs(stack):
     shell = stack.shell(grace=0.2)
     stack.type(shell, "nohup sleep 600 & sleep 600 & sleep 600\r")
-    until(lambda: [process.name() for process in stack.processes()].count("sleep") == 3)
+    until(lambda: stack.commands().count(["sleep", "600"]) == 3)
     stack.call(Stop(shell.id))
     assert stack.processes() == []
 

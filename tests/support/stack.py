@@ -151,6 +151,14 @@ class Stack:
         services = {card.pid for card in find_services(Home.find(self.home))}
         return [process for process in self._marked() if process.pid not in services]
 
+    def commands(self):
+        """The argv of each of those processes, any of which may end at this very moment."""
+        found = []
+        for process in self.processes():
+            with suppress(psutil.Error):
+                found.append(process.cmdline())
+        return found
+
     def close(self):
         """Take the stack down, and fail if that leaves a process behind or a service has logged a bug."""
         try:
