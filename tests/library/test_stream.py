@@ -8,6 +8,8 @@ import tarfile
 import pytest
 
 import termbus
+from termbus_contracts.operations.process import Hold
+from termbus_workercore.life.lease import Lease
 from tests.programs.numbered_blocks import blocks
 from tests.support.stack import alive, program
 from tests.support.waiting import DEADLINE, until
@@ -66,11 +68,18 @@ def test_closing_the_client_stops_its_streams_even_a_queued_one(client):
 
 
 def test_a_reader_that_pauses_past_its_lease_keeps_a_child_that_waits(blocking):
-    with blocking.stream(program("numbered_blocks", 30), lease=1.5) as stream:
+    with blocking.stream(program("numbered_blocks", 30), lease=3) as stream:
         with pytest.raises(termbus.TermbusError):
-            blocking.wait(stream.run.id, timeout=3)
+            blocking.wait(stream.run.id, timeout=5)
         assert blocking.get(stream.run.id).status == "running"
         assert len(stream.read()) == 30 << 20
+
+
+@pytest.mark.parametrize(("seconds", "pulses"), [(1, 2), (1.5, 3), (30, 31)])
+def test_a_lease_never_runs_out_early_even_if_a_pulse_comes_just_after_its_hold(seconds, pulses):
+    lease = Lease(8 << 20, None, 0)
+    lease.hold(Hold("it", "reader", lease=seconds), end=0)
+    assert [lease.expires_after(1) for _ in range(pulses)] == [False] * (pulses - 1) + [True]
 
 
 @pytest.mark.parametrize(("death", "lease"), [("raise SystemError", 3600), ("os.kill(os.getpid(), 9)", 1)])

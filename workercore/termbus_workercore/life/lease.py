@@ -28,4 +28,5 @@ class Lease:
     def expires_after(self, seconds: float) -> bool:
         """Count time in which the reader could have reached us, and say whether it has run out."""
         self._left -= seconds
-        return self._left < 0
+        # The first stretch after a hold may have lain almost wholly before it.
+        return self._left + seconds <= 0
