@@ -3,8 +3,10 @@
 from termbus_contracts.fields import Done
 from termbus_contracts.operations.output import GetScreen, GetSnapshot, ScreenText, Snapshot
 from termbus_contracts.operations.process import Resize
+from termbus_ptyworker.lane import Lane
 from termbus_ptyworker.mirror import Mirror
 from termbus_ptyworker.pty_run import PtyRun
+from termbus_ptyworker.screen import warm_up
 from termbus_workercore.handlers import Asked
 from termbus_workercore.worker import Specialty
 
@@ -33,4 +35,9 @@ def _mirror(asked: Asked) -> Mirror:
     return Mirror(asked.files.log, asked.run, asked.host.config.limits.scrollback_lines)
 
 
-PTYWORKER = Specialty("ptyworker", lambda spec: PtyRun, {GetSnapshot: snapshot, GetScreen: screen, Resize: resize})
+PTYWORKER = Specialty(
+    "ptyworker",
+    lambda spec: PtyRun,
+    {GetSnapshot: snapshot, GetScreen: screen, Resize: resize},
+    on_begin=lambda: Lane(lambda working: None).later(warm_up),
+)

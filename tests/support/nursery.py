@@ -56,6 +56,7 @@ def _become(argv, env, cwd, output):
 def _serve():
     for module in PRELOADED:
         importlib.import_module(module)
+    importlib.import_module("termbus_ptyworker.screen").warm_up()
     # A collection would touch, and so copy, every page in every child.
     gc.freeze()
     unreaped = []

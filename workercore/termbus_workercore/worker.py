@@ -50,6 +50,7 @@ class Specialty:
     kind: str
     run_class: Callable[[RunSpec], Callable[[Host, str, Journal, Mark], LiveRun]]
     handlers: Mapping[type, Handler] = field(default_factory=dict)
+    on_begin: Callable[[], object] = lambda: None
 
 
 def run_worker(specialty: Specialty, name: str | None) -> int:
@@ -91,6 +92,7 @@ class Worker:
 
     async def serve(self) -> None:
         self._adopt_all()
+        self._specialty.on_begin()
         self._tasks.start(self._link.stay_introduced())
         self._tasks.start(self._pulse())
         if await self._service.leaving == "stop" or not await _soon(self._all_are_kept):

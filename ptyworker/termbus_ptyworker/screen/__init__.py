@@ -1,8 +1,9 @@
 """The screen of a PTY run: what xterm.js would show, kept where no browser has to be open."""
 
 import sys
+from contextlib import closing
 
-from termbus_contracts.themes import Theme
+from termbus_contracts.themes import THEMES, Theme
 from termbus_ptyworker.screen.effects import Effects
 from termbus_ptyworker.screen.screen import Screen, View
 
@@ -11,8 +12,17 @@ if sys.platform == "win32":
 else:
     from termbus_ptyworker.screen.ghostty import GhosttyEmulator as PlatformEmulator
 
-__all__ = ["Effects", "Screen", "View", "open_screen"]
+__all__ = ["Effects", "Screen", "View", "open_screen", "warm_up"]
 
 
 def open_screen(cols: int, rows: int, scrollback: int, theme: Theme) -> Screen:
     return Screen(PlatformEmulator, cols, rows, scrollback, theme)
+
+
+def warm_up() -> None:
+    """cffi parses each C type when it is first named: 150 ms in all, which a query must not have to wait behind."""
+    with closing(open_screen(4, 3, 10, THEMES["dark"])) as screen:
+        # Scrollback, a link, and a background of each kind.
+        screen.feed(b"1\r\n2\r\n3\r\n\x1b]8;;a\a4\x1b[41m\x1b[K\r\n\x1b[48;2;1;2;3m\x1b[K")
+        screen.snapshot()
+        screen.rest()
