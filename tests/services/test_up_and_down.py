@@ -4,6 +4,7 @@ import signal
 import socket
 import stat
 import subprocess
+import sys
 
 import pytest
 
@@ -143,3 +144,19 @@ def test_doctor_really_runs_things_and_notices_a_broken_shell(cold_stack):
     done = cold_stack.up().cli("doctor", check=False)
     assert done.returncode == 1
     assert "FAILED  terminal  /no/such/shell: not found" in done.stdout
+
+
+def test_a_signal_that_comes_while_a_service_closes_its_loop_is_no_error(cold_stack):
+    code = """
+import asyncio, signal
+from termbus._internal.service import run_service
+
+async def serve(service):
+    signal.signal(signal.SIGPIPE, lambda *_: print("signalled"))
+    # The loop calls this once it has closed the socket that signals wake it through.
+    asyncio.get_running_loop().remove_signal_handler = lambda number: signal.raise_signal(signal.SIGPIPE)
+
+run_service("taskworker", serve)
+"""
+    done = subprocess.run([sys.executable, "-c", code], env=cold_stack.env, capture_output=True, text=True)
+    assert ("signalled" in done.stdout, done.stderr) == (True, "")

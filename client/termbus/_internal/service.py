@@ -7,6 +7,7 @@ import io
 import itertools
 import logging
 import os
+import signal
 import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -116,6 +117,8 @@ async def _live(home: Home, presence: Presence, serve: Callable[[Service], Await
         await (_serve_from_afar(service, serve) if service.remote else serve(service))
     finally:
         heart.cancel()
+        # asyncio closes its wake-up socket before it tells Python, and a thread that ends just then causes SIGPIPE.
+        signal.set_wakeup_fd(-1)
 
 
 async def _serve_from_afar(service: Service, serve: Callable[[Service], Awaitable[None]]) -> None:
