@@ -27,6 +27,7 @@ class Lease:
 
     def expires_after(self, seconds: float) -> bool:
         """Count time in which the reader could have reached us, and say whether it has run out."""
+        # Judged before this stretch counts, since the first after a hold may have lain almost wholly before it.
+        run_out = self._left <= 0
         self._left -= seconds
-        # The first stretch after a hold may have lain almost wholly before it.
-        return self._left + seconds <= 0
+        return run_out
