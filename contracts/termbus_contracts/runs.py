@@ -107,6 +107,12 @@ class Run(Struct, kw_only=True):
     revision: int = 0
     """Numbers every change to any run in order, so the higher of two copies is the newer."""
     removed: bool = False
+    parent: str | None = None
+    """The id of the run that this one is a step of."""
+    failed_step: str | None = None
+    """The id of the first of its steps that did not succeed."""
+    blocked_by: list[str] = []
+    """What it waits for while it is queued: the ids of runs or, once those have succeeded, `group:NAME`."""
 
     @property
     def ended(self) -> bool:
@@ -151,6 +157,10 @@ class RunSpec(Request[Run], kw_only=True):
     detached: bool = False
     elevate: bool = False
     worker: Id | None = None
+    stderr: Literal["separate", "stdout"] = "separate"
+    """With `stdout`, both streams are one pipe, so their order is exact."""
+    tty_socket: NonEmptyText | None = None
+    """For a run on pipes: a Unix socket of the caller's, which is sent the master of the run's controlling terminal."""
 
     @property
     def on_pty(self) -> bool:

@@ -15,10 +15,10 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from termbus_contracts.fields import Request
+from termbus_contracts.fields import Done, Request
 from termbus_contracts.formats import WORKER_PROTOCOL
 from termbus_contracts.launch import LaunchSpec, ProcessState
-from termbus_contracts.operations.tasks import DryRunResult, Plan, TaskDefinition, TaskInfo, TaskList
+from termbus_contracts.operations.tasks import DryRunResult, Plan, TaskDefinition, TaskDetails, TaskInfo, TaskList
 from termbus_contracts.runs import RunSpec
 
 REPORT_TOPIC = b"\x00report"
@@ -130,6 +130,10 @@ class Step(Struct):
 
 class Steps(Struct):
     steps: list[Step]
+    folder: str = ""
+    """The folder whose files define them."""
+    secret_inputs: list[str] = []
+    """The names of the inputs that are passwords, whose values must not be stored."""
 
 
 class Folder(Struct):
@@ -159,6 +163,17 @@ class ReadTasks(Request[TaskList]):
     repeat = "safe"
 
     place: TaskFolder
+    search_up: bool = False
+
+
+class ReadTask(Request[TaskDetails]):
+    op = "read_task"
+    answered_by = "taskworker"
+    repeat = "safe"
+
+    place: TaskFolder
+    name: str
+    search_up: bool = False
 
 
 class WriteTask(Request[TaskInfo]):
@@ -170,6 +185,17 @@ class WriteTask(Request[TaskInfo]):
     name: str
     task: TaskDefinition
     replace: bool
+    merge: bool = False
+    unset: list[str] = []
+
+
+class RemoveTask(Request[Done]):
+    op = "remove_task"
+    answered_by = "taskworker"
+    repeat = "never"
+
+    place: TaskFolder
+    name: str
 
 
 class PlanTask(Request[Steps]):
@@ -181,6 +207,11 @@ class PlanTask(Request[Steps]):
     name: str
     env: dict[str, str | None]
     clear_env: bool
+    args: list[str] = []
+    inputs: dict[str, str] = {}
+    pty: bool = True
+    search_up: bool = False
+    attached: bool = False
 
 
 class DryRunTask(Request[DryRunResult]):
@@ -193,5 +224,6 @@ class DryRunTask(Request[DryRunResult]):
 
 
 WORKER_OPERATIONS: dict[str, type[Request[Any]]] = {
-    request.op: request for request in (ResolveFolder, PlanRun, ReadTasks, WriteTask, PlanTask, DryRunTask)
+    request.op: request
+    for request in (ResolveFolder, PlanRun, ReadTasks, ReadTask, WriteTask, RemoveTask, PlanTask, DryRunTask)
 }

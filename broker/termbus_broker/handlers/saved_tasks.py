@@ -8,19 +8,32 @@ from termbus_broker.handlers.call import HANDLERS, Call
 from termbus_broker.scheduling.dispatcher import worker_kind
 from termbus_broker.state import BrokerState
 from termbus_contracts.errors import TermbusError
+from termbus_contracts.fields import Done
 from termbus_contracts.launch import LaunchSpec
 from termbus_contracts.operations.tasks import (
     AboutFolder,
+    DeleteTask,
     DryRun,
     DryRunResult,
+    GetTask,
     ListTasks,
     RunTask,
     SaveTask,
+    TaskDetails,
     TaskInfo,
     TaskList,
 )
 from termbus_contracts.runs import Run, RunSpec
-from termbus_contracts.workers import DryRunTask, PlanRun, PlanTask, ReadTasks, TaskFolder, WriteTask
+from termbus_contracts.workers import (
+    DryRunTask,
+    PlanRun,
+    PlanTask,
+    ReadTask,
+    ReadTasks,
+    RemoveTask,
+    TaskFolder,
+    WriteTask,
+)
 
 
 def _workspace(broker: BrokerState, request: AboutFolder[Any]) -> str | None:
@@ -34,7 +47,17 @@ def _task_folder(broker: BrokerState, request: AboutFolder[Any]) -> TaskFolder:
 
 @HANDLERS.register(ListTasks)
 async def list_tasks(call: Call, request: ListTasks) -> TaskList:
-    return await call.broker.pool.ask_any(ReadTasks(_task_folder(call.broker, request)))
+    return await call.broker.pool.ask_any(ReadTasks(_task_folder(call.broker, request), request.search_up))
+
+
+@HANDLERS.register(GetTask)
+async def get_task(call: Call, request: GetTask) -> TaskDetails:
+    return await call.broker.pool.ask_any(ReadTask(_task_folder(call.broker, request), request.name, request.search_up))
+
+
+@HANDLERS.register(DeleteTask)
+async def delete_task(call: Call, request: DeleteTask) -> Done:
+    return await call.broker.pool.ask_any(RemoveTask(_task_folder(call.broker, request), request.name))
 
 
 @HANDLERS.register(SaveTask)

@@ -30,6 +30,10 @@ MAX_FRAME_BYTES = 65 * MIB
 _UNKNOWN_TO_SERVICES = r"there is no operation '(\w+)'|\w+: Object contains unknown field `(\w+)`"
 
 
+class OlderServices(TermbusError):
+    """The running services refused a request because they do not know its operation, or one of its fields."""
+
+
 class RetryPolicy:
     def __init__(self, request: Request[Any], ref: int, retry: float, key: str | None = None) -> None:
         self._request = request
@@ -56,7 +60,7 @@ class RetryPolicy:
         """Raise what the caller should see, or return if the call is to be tried again."""
         if error.code == "INVALID" and (unknown := re.match(_UNKNOWN_TO_SERVICES, error.message)):
             cause = f"the services are older than the installed termbus, and lack `{unknown[1] or unknown[2]}`"
-            raise TermbusError("INVALID", f"{cause}: run `termbus restart`") from None
+            raise OlderServices("INVALID", f"{cause}: run `termbus restart`") from None
         if error.code != "UNAVAILABLE" or (sent and not self._repeatable):
             raise error
         if self._retry == math.inf:

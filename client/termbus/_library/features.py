@@ -1,23 +1,25 @@
 """Fields that the library adds to a request by itself, and that older services do not know.
 
-Services refuse a request with an unknown field, and after an install the old ones run on until `termbus restart`. So
-such a field is sent only if `status` lists it, as `op.field`, among its features. The answer is not cached, since a
-restart can change it in either direction during a client's life.
+Services refuse a request with an unknown field, and after an install the old ones run on until `termbus restart`. A
+refused request has had no effect, so it is sent again without those fields. Asking `status` for its features first
+would cost every start a round trip. Nothing is remembered, since a restart can change the answer in either direction.
 """
 
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from msgspec import structs
 
-from termbus._library.backend import Backend
+from termbus._bus.retry import OlderServices
+from termbus._library.backend import T
 from termbus_contracts.fields import Request
-from termbus_contracts.operations.catalog import GetStatus
 
 AnyRequest = TypeVar("AnyRequest", bound=Request[Any])
 
 
-async def with_supported_fields(backend: Backend, request: AnyRequest, **fields: object) -> AnyRequest:
-    """A copy of the request with those of `fields` that the running services support."""
-    features = (await backend.call(GetStatus())).features
-    supported = {name: value for name, value in fields.items() if f"{request.op}.{name}" in features}
-    return structs.replace(request, **supported)
+async def with_optional_fields(send: Callable[[AnyRequest], Awaitable[T]], request: AnyRequest, **fields: object) -> T:
+    """Send the request with `fields` added or, if the running services are too old for that, as it is."""
+    try:
+        return await send(structs.replace(request, **fields))
+    except OlderServices:
+        return await send(request)

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Mapping
 from contextlib import aclosing, suppress
+from functools import partial
 from typing import Unpack
 
 from termbus._library import run_control
 from termbus._library.backend import Backend
-from termbus._library.features import with_supported_fields
+from termbus._library.features import with_optional_fields
 from termbus._library.reader_lease import LEASE_SECONDS
 from termbus._library.request_building import caller_environment, environment, folder, make_spec, variables
 from termbus._library.run_control import interrupt_on_error
@@ -147,8 +148,8 @@ async def rerun(backend: Backend, id: str, *, env: Mapping[str, Word | None] | N
 
     Secrets are erased when a run ends. Each is taken from `env`, or else from this process's environment.
     """
-    request = await with_supported_fields(backend, Rerun(id, variables(env)), caller_env=caller_environment())
-    return await _launch(backend, request)
+    request = Rerun(id, variables(env))
+    return await with_optional_fields(partial(_launch, backend), request, caller_env=caller_environment())
 
 
 async def start_task(

@@ -1,8 +1,10 @@
 """Operations on launchers and saved tasks. A request names a `workspace`, an absolute `cwd`, or both."""
 
+from typing import Literal
+
 from msgspec import Struct
 
-from termbus_contracts.fields import Cells, Id, Label, NonEmptyText, OsText, R, Record, Request, VariableName
+from termbus_contracts.fields import Cells, Done, Id, Label, NonEmptyText, OsText, R, Record, Request, VariableName
 from termbus_contracts.runs import Run, RunSpec
 
 
@@ -32,6 +34,17 @@ class AboutFolder(Request[R], kw_only=True):
     cwd: NonEmptyText | None = None
 
 
+class TaskInput(Struct, kw_only=True):
+    """A value that a task asks its user for, as `${input:NAME}`."""
+
+    name: str
+    description: str = ""
+    default: str | None = None
+    options: list[str] = []
+    """If there are any, the value must be one of these."""
+    password: bool = False
+
+
 class TaskInfo(Struct, kw_only=True):
     name: str
     source: str
@@ -42,6 +55,8 @@ class TaskInfo(Struct, kw_only=True):
     has_dry_run: bool = False
     problem: str | None = None
     """Why it cannot be run."""
+    inputs: list[TaskInput] = []
+    """Those of the task and of all its steps."""
 
 
 class TaskList(Struct):
@@ -57,6 +72,9 @@ class ListTasks(AboutFolder[TaskList]):
     repeat = "safe"
     costly = True
 
+    search_up: bool = False
+    """Add the tasks of the folders above, up to the repository's root. The nearest one of each name counts."""
+
 
 class TaskDefinition(RunSpec, kw_only=True):
     """A `[tasks.NAME]` table of termbus.toml."""
@@ -68,7 +86,7 @@ class TaskDefinition(RunSpec, kw_only=True):
 
 
 class SaveTask(AboutFolder[TaskInfo], kw_only=True):
-    """Write a task to termbus.toml. A name that exists gives CONFLICT, unless `replace` is set."""
+    """Write a task to termbus.toml. A name that exists gives CONFLICT, unless `replace` or `merge` is set."""
 
     op = "save_task"
     repeat = "safe"
@@ -76,6 +94,34 @@ class SaveTask(AboutFolder[TaskInfo], kw_only=True):
     name: Label
     task: TaskDefinition
     replace: bool = False
+    merge: bool = False
+    """Change only the fields that `task` gives, and keep the others."""
+    unset: list[Label] = []
+    """With `merge`: fields to put back to their defaults."""
+
+
+class TaskDetails(TaskInfo, kw_only=True):
+    task: TaskDefinition | None = None
+    """As termbus.toml has it, in the form that `save_task` takes. Null if it is from another file, or is invalid."""
+
+
+class GetTask(AboutFolder[TaskDetails], kw_only=True):
+    """One task, with its whole definition."""
+
+    op = "get_task"
+    repeat = "safe"
+
+    name: Label
+    search_up: bool = False
+
+
+class DeleteTask(AboutFolder[Done], kw_only=True):
+    """Remove a task from termbus.toml."""
+
+    op = "delete_task"
+    repeat = "never"
+
+    name: Label
 
 
 class RunTask(AboutFolder[Run], kw_only=True):
@@ -90,6 +136,22 @@ class RunTask(AboutFolder[Run], kw_only=True):
     clear_env: bool = False
     cols: Cells = 80
     rows: Cells = 24
+    args: list[OsText] = []
+    """Words to add to the named task's own command."""
+    inputs: dict[Label, OsText] = {}
+    """The values for `${input:NAME}`."""
+    pty: bool = True
+    """Whether a step that does not say so itself runs on a PTY, or on pipes."""
+    search_up: bool = False
+    """Take the task from the nearest folder that defines it, up to the repository's root."""
+    attached: bool = False
+    """A person is at its terminal. Otherwise pagers are turned off, since nobody would close them."""
+    stdin: Literal["none", "pipe"] = "none"
+    backpressure: bool = False
+    """This and `stdin` are as in a RunSpec, for the task's own run."""
+    stderr: Literal["separate", "stdout"] = "separate"
+    tty_socket: NonEmptyText | None = None
+    """This and `stderr` are as in a RunSpec, for each step that is on pipes."""
 
 
 class Plan(Struct):
@@ -126,3 +188,6 @@ class DryRun(AboutFolder[DryRunResult], kw_only=True):
     spec: RunSpec | None = None
     env: dict[VariableName, OsText | None] = {}
     clear_env: bool = False
+    args: list[OsText] = []
+    inputs: dict[Label, OsText] = {}
+    search_up: bool = False

@@ -34,6 +34,8 @@ export interface RunSpec {
   detached?: boolean;
   elevate?: boolean;
   worker?: string | null;
+  stderr?: "separate" | "stdout";
+  tty_socket?: string | null;
 }
 
 export interface Get {
@@ -179,6 +181,7 @@ export interface Kill {
 export type ListProfiles = Record<string, never>;
 
 export interface ListTasks {
+  search_up?: boolean;
   workspace?: string | null;
   cwd?: string | null;
 }
@@ -215,6 +218,8 @@ export interface TaskDefinition {
   detached?: boolean;
   elevate?: boolean;
   worker?: string | null;
+  stderr?: "separate" | "stdout";
+  tty_socket?: string | null;
   needs?: string[];
   env_file?: string[] | string | null;
   dry_run?: string[] | string | null;
@@ -226,6 +231,21 @@ export interface SaveTask {
   name: string;
   task: TaskDefinition;
   replace?: boolean;
+  merge?: boolean;
+  unset?: string[];
+}
+
+export interface GetTask {
+  workspace?: string | null;
+  cwd?: string | null;
+  name: string;
+  search_up?: boolean;
+}
+
+export interface DeleteTask {
+  workspace?: string | null;
+  cwd?: string | null;
+  name: string;
 }
 
 export interface RunTask {
@@ -236,6 +256,15 @@ export interface RunTask {
   clear_env?: boolean;
   cols?: number;
   rows?: number;
+  args?: string[];
+  inputs?: Record<string, string>;
+  pty?: boolean;
+  search_up?: boolean;
+  attached?: boolean;
+  stdin?: "none" | "pipe";
+  backpressure?: boolean;
+  stderr?: "separate" | "stdout";
+  tty_socket?: string | null;
 }
 
 export interface DryRun {
@@ -245,6 +274,9 @@ export interface DryRun {
   spec?: RunSpec | null;
   env?: Record<string, string | null>;
   clear_env?: boolean;
+  args?: string[];
+  inputs?: Record<string, string>;
+  search_up?: boolean;
 }
 
 export interface AddWorkspace {
@@ -332,6 +364,9 @@ export interface Run {
   result: Record<string, unknown> | null;
   revision: number;
   removed: boolean;
+  parent: string | null;
+  failed_step: string | null;
+  blocked_by: string[];
 }
 
 export interface RunPage {
@@ -470,6 +505,14 @@ export interface ProfileList {
   profiles: ProfileInfo[];
 }
 
+export interface TaskInput {
+  name: string;
+  description: string;
+  default: string | null;
+  options: string[];
+  password: boolean;
+}
+
 export interface TaskInfo {
   name: string;
   source: string;
@@ -477,11 +520,23 @@ export interface TaskInfo {
   needs: string[];
   has_dry_run: boolean;
   problem: string | null;
+  inputs: TaskInput[];
 }
 
 export interface TaskList {
   tasks: TaskInfo[];
   problems: string[];
+}
+
+export interface TaskDetails {
+  name: string;
+  source: string;
+  command: string;
+  needs: string[];
+  has_dry_run: boolean;
+  problem: string | null;
+  inputs: TaskInput[];
+  task: TaskDefinition | null;
 }
 
 export interface Plan {
@@ -661,6 +716,8 @@ export interface Arguments {
   profiles: ListProfiles;
   tasks: ListTasks;
   save_task: SaveTask;
+  get_task: GetTask;
+  delete_task: DeleteTask;
   run_task: RunTask;
   dry_run: DryRun;
   workspace_add: AddWorkspace;
@@ -704,6 +761,8 @@ export interface Results {
   profiles: ProfileList;
   tasks: TaskList;
   save_task: TaskInfo;
+  get_task: TaskDetails;
+  delete_task: Done;
   run_task: Run;
   dry_run: DryRunResult;
   workspace_add: Workspace;
