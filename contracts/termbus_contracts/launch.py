@@ -34,6 +34,8 @@ class LaunchSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     rows: int = 24
     theme: ThemeName = "dark"
     stdin: str = "none"
+    stderr: str = "separate"
+    tty_socket: str | None = None
     backpressure: bool = False
     timeout: float | None = None
     stop_signals: list[str] = []
