@@ -14,6 +14,7 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from termbus._bus.reassembly import Gap as Gap
+    from termbus._bus.retry import OlderServices as OlderServices
     from termbus._library.lines import LineSplitter as LineSplitter
     from termbus.async_client import AsyncClient as AsyncClient
     from termbus.async_client import AsyncHandle as AsyncHandle
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "termbus._bus.reassembly": ("Gap",),
+    "termbus._bus.retry": ("OlderServices",),
     "termbus._library.lines": ("LineSplitter",),
     "termbus.async_client": ("AsyncClient", "AsyncHandle"),
     "termbus.client": ("Client", "Handle"),

@@ -36,6 +36,10 @@ class RunOptions(TypedDict, total=False):
     rows: int | None
     theme: ThemeName
     stdin: Literal["none", "pipe"]
+    stderr: Literal["separate", "stdout"]
+    """With `stdout`, both streams are one pipe, so their order is exact. `fail_on` then searches all of it."""
+    tty_socket: Word | None
+    """For a run on pipes: a Unix socket that is sent the master of the run's controlling terminal."""
     group: str | None
     if_busy: Literal["queue", "refuse"]
     after: Sequence[str]

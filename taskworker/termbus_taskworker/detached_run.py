@@ -16,7 +16,9 @@ class DetachedRun(LiveRun):
     def spawn(self, command: Command, before_exec: BeforeExec) -> Child:
         self.resources.callback(self._delete_files)
         command.env["TERMBUS_DETACHED"] = "1"
-        return self._follow(system.spawn_detached(command, self._files(), self.side_file(".exit"), before_exec), {})
+        files = self._files()
+        files.setdefault("stderr", files["stdout"])
+        return self._follow(system.spawn_detached(command, files, self.side_file(".exit"), before_exec), {})
 
     def reattach(self, process: Process, descriptors: dict[str, int]) -> Child:
         self.resources.callback(self._delete_files)
@@ -44,7 +46,8 @@ class DetachedRun(LiveRun):
         self.save_extra(positions=positions, logged=self.io.output.end)
 
     def _files(self) -> dict[str, Path]:
-        return {stream: self.side_file(f".{stream}") for stream in ("stdout", "stderr", RECORDS)}
+        streams = ("stdout", "stderr", RECORDS) if self.spec.stderr == "separate" else ("stdout", RECORDS)
+        return {stream: self.side_file(f".{stream}") for stream in streams}
 
     def _delete_files(self) -> None:
         for path in self._files().values():

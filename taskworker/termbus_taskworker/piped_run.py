@@ -7,7 +7,8 @@ from termbus_workercore.system.interface import BeforeExec, Child, Command, Proc
 
 class PipedRun(LiveRun):
     def spawn(self, command: Command, before_exec: BeforeExec) -> Child:
-        return system.spawn_pipes(command, stdin=self.spec.stdin == "pipe", before_exec=before_exec)
+        stdin, stderr = self.spec.stdin == "pipe", self.spec.stderr == "separate"
+        return system.spawn_pipes(command, stdin=stdin, stderr=stderr, before_exec=before_exec)
 
     def reattach(self, process: Process, descriptors: dict[str, int]) -> Child | None:
         return system.adopt_pipes(process, descriptors) if "stdout" in descriptors else None

@@ -176,8 +176,8 @@ class RunIo:
             self._check_fail_on(chunk)
 
     def _check_fail_on(self, chunk: Chunk) -> None:
-        # A PTY has no stderr of its own, so there all of its output counts.
-        for matcher in self._fail_on if chunk.stream != "stdout" else ():
+        # Where stderr is not a stream of its own, as on a PTY, all output counts.
+        for matcher in self._fail_on if chunk.stream != "stdout" or self._spec.stderr == "stdout" else ():
             if matcher.feed(chunk.data) is not None:
                 self._fail_on = []
                 self.on_stop_needed(Cause("fail_on", f"its output contained {matcher.text!r}"))

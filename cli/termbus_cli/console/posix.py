@@ -68,6 +68,13 @@ def read_input() -> bytes:
             time.sleep(_BACKGROUND_PAUSE_SECONDS)
 
 
+def outputs_are_one_file() -> bool:
+    """Whether stdout and stderr are the same file, pipe or terminal, so that their order shows. Not the null device."""
+    out, err = os.fstat(1), os.fstat(2)
+    # On macOS, sockets can all have the inode 0.
+    return bool(out.st_ino) and os.path.samestat(out, err) and not os.path.samestat(out, os.stat(os.devnull))
+
+
 def write_all(descriptor: int, data: bytes) -> None:
     if len(data) > USUAL_PIPE_BYTES:
         widen_pipe(descriptor)

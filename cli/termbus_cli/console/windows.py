@@ -61,6 +61,16 @@ def read_input() -> bytes:
     return data
 
 
+def outputs_are_one_file() -> bool:
+    """Whether stdout and stderr are the same file, pipe or console, so that their order shows. Not the null device."""
+    out, err = (ctypes.c_void_p(msvcrt.get_osfhandle(descriptor)) for descriptor in (1, 2))
+    # NUL passes for a terminal too, but has no console mode.
+    if os.isatty(1):
+        return all(ctypes.WinDLL("kernel32").GetConsoleMode(it, ctypes.byref(ctypes.c_ulong())) for it in (out, err))
+    # A pipe has no inode to compare.
+    return bool(ctypes.WinDLL("kernelbase").CompareObjectHandles(out, err))
+
+
 def write_all(descriptor: int, data: bytes) -> None:
     file = (sys.stdout if descriptor == 1 else sys.stderr).buffer
     try:

@@ -6,7 +6,9 @@ from typing import Any
 
 import click
 
-from termbus import Client
+from termbus import Client, Handle, OlderServices, RunOptions
+from termbus.options import Argv
+from termbus_cli import console
 from termbus_cli.arguments import COMMAND_FOLLOWS, find_run
 from termbus_cli.background_run import print_started
 from termbus_cli.display import STDOUT
@@ -31,8 +33,9 @@ def command(
 ) -> None:
     """Run a command, here or in the background.
 
-    In the foreground it behaves like the command itself: stdin goes to it, stdout and stderr come back apart, and the
-    exit code is its own. Ctrl+C stops it with SIGINT first, and a second Ctrl+C kills it.
+    In the foreground it behaves like the command itself: stdin goes to it, stdout and stderr come back apart, or in
+    order if they go to one place, and the exit code is its own. Ctrl+C stops it with SIGINT first, and a second
+    Ctrl+C kills it.
 
     The exit code is 128+N for signal N, 127 for a missing program, 124 for a timeout, and 125 for any other ending.
 
@@ -63,6 +66,17 @@ def command(
         options["stdin"] = "pipe" if forward and not on_pty else "none"
     # A slow terminal can skip ahead to the current screen. A pipe or file needs every byte, so the run waits for it.
     as_viewer = on_pty and os.isatty(STDOUT)
-    handle = client.start(argv, backpressure=not as_viewer, **options)
+    wanted: RunOptions = {}
+    if not on_pty and not flags["fail_on"] and console.outputs_are_one_file():
+        wanted["stderr"] = "stdout"
+    handle = _start(client, argv, options, wanted, backpressure=not as_viewer)
     foreground = Foreground(client, [handle], forward_stdin=forward)
     sys.exit(foreground.view(fit=not (flags["cols"] or flags["rows"])) if as_viewer else foreground.read())
+
+
+def _start(client: Client, argv: Argv, options: RunOptions, wanted: RunOptions, *, backpressure: bool) -> Handle:
+    """Start it with the `wanted` options too, unless the running services are too old for them."""
+    try:
+        return client.start(argv, backpressure=backpressure, **options | wanted)
+    except OlderServices:
+        return client.start(argv, backpressure=backpressure, **options)

@@ -13,5 +13,5 @@ OPERATIONS: dict[str, type[Request[Any]]] = {RunSpec.op: RunSpec} | {
     if isinstance(request, type) and issubclass(request, Request) and hasattr(request, "op")
 }
 
-FEATURES = (*OPERATIONS, "rerun.caller_env")
+FEATURES = (*OPERATIONS, "rerun.caller_env", "run.stderr")
 """What `status` lists. Requests are strict, so a client sends a later field unasked only to services that list it."""

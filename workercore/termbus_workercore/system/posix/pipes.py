@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack
+from itertools import compress
 
 assert sys.platform != "win32"
 
@@ -14,13 +15,14 @@ from termbus_workercore.system.posix.spawning import raise_nofile_limit, records
 from termbus_workercore.system.posix.streams import DescriptorSink, DescriptorSource
 
 
-def spawn_pipes(command: Command, *, stdin: bool, before_exec: BeforeExec | None = None) -> Child:
+def spawn_pipes(command: Command, *, stdin: bool, stderr: bool = True, before_exec: BeforeExec | None = None) -> Child:
+    """Without a `stdin` it reads the null device. Without a `stderr` of its own, it gets its stdout's pipe."""
     restore_limit = raise_nofile_limit()
     env = dict(command.env)
     ours: dict[str, int] = {}
-    theirs = {"stdin": subprocess.DEVNULL}
+    theirs = {"stdin": subprocess.DEVNULL, "stderr": subprocess.STDOUT}
     with ExitStack() as always, ExitStack() as on_failure, records_pipe(env) as (ours[RECORDS], slot):
-        for name in ("stdout", "stderr", "stdin") if stdin else ("stdout", "stderr"):
+        for name in compress(("stdout", "stderr", "stdin"), (True, stderr, stdin)):
             read, write = os.pipe()
             ours[name], theirs[name] = (write, read) if name == "stdin" else (read, write)
             on_failure.callback(os.close, ours[name])

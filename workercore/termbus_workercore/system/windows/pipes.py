@@ -22,7 +22,7 @@ from termbus_workercore.system.windows.spawning import ISOLATED_PYTHON, create_i
 from termbus_workercore.system.windows.streams import PipeSink, PipeSource
 
 
-def spawn_pipes(command: Command, *, stdin: bool, before_exec: BeforeExec | None = None) -> Child:
+def spawn_pipes(command: Command, *, stdin: bool, stderr: bool = True, before_exec: BeforeExec | None = None) -> Child:
     if before_exec:
         before_exec(None, {})
     with ExitStack() as cleanup, ExitStack() as on_failure:
@@ -37,10 +37,12 @@ def spawn_pipes(command: Command, *, stdin: bool, before_exec: BeforeExec | None
         on_failure.callback(records.close)
         sink, child_in = pipe(named_pipes.OUTBOUND) if stdin else (None, _opened(os.devnull, os.O_RDONLY, cleanup))
         out, child_out = pipe(named_pipes.INBOUND, MIB)
-        err, child_err = pipe(named_pipes.INBOUND)
+        err, child_err = pipe(named_pipes.INBOUND) if stderr else (None, child_out)
         handle, pid, job = create_in_job(command, records.name, [child_in, child_out, child_err])
         on_failure.pop_all()
-    sources: dict[str, Source] = {"stdout": PipeSource("stdout", out), "stderr": PipeSource("stderr", err)}
+    sources: dict[str, Source] = {
+        name: PipeSource(name, end) for name, end in (("stdout", out), ("stderr", err)) if end
+    }
     return Child(JobProcess(pid, handle, job), sources | {RECORDS: records}, PipeSink(sink) if sink else None)
 
 
@@ -62,8 +64,9 @@ def spawn_detached(command: Command, files: dict[str, Path], exit_file: Path, be
     """`files` take its stdout, stderr and records. Even records go to a file, since a pipe needs a live worker."""
     before_exec(None, {})
     with ExitStack() as cleanup:
-        written = {name: _opened(path, os.O_WRONLY | os.O_CREAT, cleanup) for name, path in files.items()}
-        std_handles = [_opened(os.devnull, os.O_RDONLY, cleanup), written["stdout"], written["stderr"]]
+        # Streams that go to one file share a handle, and with it the position at which they write.
+        written = {path: _opened(path, os.O_WRONLY | os.O_CREAT, cleanup) for path in set(files.values())}
+        std_handles = [_opened(os.devnull, os.O_RDONLY, cleanup), written[files["stdout"]], written[files["stderr"]]]
         handle, pid, job = create_in_job(
             command, str(files[RECORDS]), std_handles, job_name(command.uid), breaking_away()
         )
