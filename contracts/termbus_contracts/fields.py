@@ -8,11 +8,11 @@ from msgspec import Meta, Struct
 R = TypeVar("R", covariant=True)
 
 # `$` alone would let a trailing line feed through. `\Z` is not valid in a JSON Schema pattern.
-_END = r"$(?!\n)"
+END = r"$(?!\n)"
 _NO_NUL = r"^[^\x00]*$"
 _YEAR = 365 * 86400
 
-Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}" + _END)]
+Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}" + END)]
 Label = Annotated[str, Meta(min_length=1, max_length=200, pattern=_NO_NUL)]
 OsText = Annotated[str, Meta(pattern=_NO_NUL)]
 NonEmptyText = Annotated[str, Meta(min_length=1, pattern=_NO_NUL)]

@@ -13,6 +13,7 @@ from msgspec import Struct, structs
 from termbus_contracts.fields import Record
 from termbus_contracts.runs import LIVE, Attention, Run, RunSpec
 from termbus_contracts.themes import ThemeName
+from termbus_contracts.traits import Traits, traits_of
 
 
 class LaunchSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -46,12 +47,14 @@ class LaunchSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     records_from_output: bool = False
     detached: bool = False
     elevate: bool = False
+    traits: Traits | None = None
+    """The fields that a RunSpec has from `Traits`."""
 
     @classmethod
     def of(cls, spec: RunSpec, run: Run | None = None) -> Self:
         """With the `run` that was made of the spec, it takes that one's id, name and present size."""
-        fields = {name: getattr(spec, name) for name in cls.__struct_fields__}
-        fields.update(id="", pty=spec.on_pty)
+        fields = {name: getattr(spec, name) for name in cls.__struct_fields__ if name != "traits"}
+        fields.update(id="", pty=spec.on_pty, traits=traits_of(spec))
         if run:
             fields.update(id=run.id, name=run.name, cols=run.cols or spec.cols, rows=run.rows or spec.rows)
         return cls(**fields)

@@ -17,6 +17,7 @@ from termbus_contracts.fields import (
     VariableName,
 )
 from termbus_contracts.themes import ThemeName
+from termbus_contracts.traits import HasTraits, trait_contradiction, trait_fields
 
 TRANSITIONS: dict[str, frozenset[str]] = {
     "queued": frozenset({"running", "skipped", "stopped", "failed", "lost"}),
@@ -119,7 +120,8 @@ class Run(Struct, kw_only=True):
         return self.status not in LIVE
 
 
-class RunSpec(Request[Run], kw_only=True):
+@trait_fields
+class RunSpec(Request[Run], HasTraits, kw_only=True):
     """Start a run, or queue it."""
 
     op = "run"
@@ -183,4 +185,4 @@ class RunSpec(Request[Run], kw_only=True):
             ),
             (self.id in self.after, "a run cannot come `after` itself"),
         )
-        return next((message for broken, message in rules if broken), None)
+        return next((message for broken, message in rules if broken), None) or trait_contradiction(self)

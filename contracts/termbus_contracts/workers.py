@@ -20,6 +20,7 @@ from termbus_contracts.formats import WORKER_PROTOCOL
 from termbus_contracts.launch import LaunchSpec, ProcessState
 from termbus_contracts.operations.tasks import DryRunResult, Plan, TaskDefinition, TaskDetails, TaskInfo, TaskList
 from termbus_contracts.runs import RunSpec
+from termbus_contracts.traits import Traits
 
 REPORT_TOPIC = b"\x00report"
 HEARTBEAT_SECONDS = 1.0
@@ -221,6 +222,8 @@ class DryRunTask(Request[DryRunResult]):
     repeat = "never"
 
     task: PlanTask
+    traits: Traits | None = None
+    """Defaults for the `dry_run` command."""
 
 
 WORKER_OPERATIONS: dict[str, type[Request[Any]]] = {

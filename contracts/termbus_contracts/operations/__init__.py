@@ -5,6 +5,7 @@ from typing import Any
 from termbus_contracts.fields import Request
 from termbus_contracts.operations import catalog, output, process, tasks, workspaces
 from termbus_contracts.runs import RunSpec
+from termbus_contracts.traits import TRAITS
 
 OPERATIONS: dict[str, type[Request[Any]]] = {RunSpec.op: RunSpec} | {
     request.op: request
@@ -13,5 +14,6 @@ OPERATIONS: dict[str, type[Request[Any]]] = {RunSpec.op: RunSpec} | {
     if isinstance(request, type) and issubclass(request, Request) and hasattr(request, "op")
 }
 
-FEATURES = (*OPERATIONS, "rerun.caller_env", "run.stderr")
+_TRAIT_FIELDS = [f"{op}.{trait}" for op in ("run", "run_task", "dry_run") for trait in TRAITS]
+FEATURES = (*OPERATIONS, *_TRAIT_FIELDS, "rerun.caller_env", "run.stderr")
 """What `status` lists. Requests are strict, so a client sends a later field unasked only to services that list it."""

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from termbus_contracts.fields import Cells, Done, Id, Label, NonEmptyText, OsText, R, Record, Request, VariableName
 from termbus_contracts.runs import Run, RunSpec
+from termbus_contracts.traits import HasTraits, trait_fields
 
 
 class ProfileInfo(Struct):
@@ -124,8 +125,12 @@ class DeleteTask(AboutFolder[Done], kw_only=True):
     name: Label
 
 
-class RunTask(AboutFolder[Run], kw_only=True):
-    """Run a saved task after all that it needs. The result is its own run, whose `after` names those before it."""
+@trait_fields
+class RunTask(AboutFolder[Run], HasTraits, kw_only=True):
+    """Run a saved task after all that it needs. The result is its own run, whose `after` names those before it.
+
+    Its traits are defaults, for each step that does not set its own.
+    """
 
     op = "run_task"
     repeat = "with_key"
@@ -177,7 +182,8 @@ class DryRunResult(Struct):
     warnings: list[str] = []
 
 
-class DryRun(AboutFolder[DryRunResult], kw_only=True):
+@trait_fields
+class DryRun(AboutFolder[DryRunResult], HasTraits, kw_only=True):
     """Tell what a `spec`, or the saved task `name`, would start, and run that task's `dry_run` command."""
 
     op = "dry_run"

@@ -2,6 +2,25 @@
 
 export type Base64 = string;
 
+export interface Capabilities {
+  bounding?: number | null;
+  inheritable?: number | null;
+  ambient?: number | null;
+  securebits?: number | null;
+}
+
+export interface Descriptor {
+  number: number;
+  file: string;
+}
+
+export interface Caller {
+  machine: string;
+  pid: number;
+  confinement?: Record<string, string>;
+  descriptors?: Descriptor[];
+}
+
 export interface RunSpec {
   argv?: string[];
   shell?: string | null;
@@ -36,6 +55,24 @@ export interface RunSpec {
   worker?: string | null;
   stderr?: "separate" | "stdout";
   tty_socket?: string | null;
+  umask?: number | string | null;
+  rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
+  nice?: number | null;
+  ionice?: string | null;
+  cpu_affinity?: "all" | number[] | null;
+  scheduler?: string | null;
+  uclamp?: number[] | null;
+  memory_policy?: string | null;
+  oom_score_adj?: number | null;
+  ignored_signals?: ("SIGABRT" | "SIGALRM" | "SIGBUS" | "SIGCHLD" | "SIGCONT" | "SIGEMT" | "SIGFPE" | "SIGHUP" | "SIGILL" | "SIGINFO" | "SIGINT" | "SIGIO" | "SIGPIPE" | "SIGPROF" | "SIGPWR" | "SIGQUIT" | "SIGSEGV" | "SIGSTKFLT" | "SIGSYS" | "SIGTERM" | "SIGTRAP" | "SIGTSTP" | "SIGTTIN" | "SIGTTOU" | "SIGURG" | "SIGUSR1" | "SIGUSR2" | "SIGVTALRM" | "SIGWINCH" | "SIGXCPU" | "SIGXFSZ" | number)[] | null;
+  blocked_signals?: ("SIGABRT" | "SIGALRM" | "SIGBUS" | "SIGCHLD" | "SIGCONT" | "SIGEMT" | "SIGFPE" | "SIGHUP" | "SIGILL" | "SIGINFO" | "SIGINT" | "SIGIO" | "SIGPIPE" | "SIGPROF" | "SIGPWR" | "SIGQUIT" | "SIGSEGV" | "SIGSTKFLT" | "SIGSYS" | "SIGTERM" | "SIGTRAP" | "SIGTSTP" | "SIGTTIN" | "SIGTTOU" | "SIGURG" | "SIGUSR1" | "SIGUSR2" | "SIGVTALRM" | "SIGWINCH" | "SIGXCPU" | "SIGXFSZ" | number)[] | null;
+  personality?: number | null;
+  no_new_privs?: boolean | null;
+  capabilities?: Capabilities | null;
+  timer_slack_ns?: number | null;
+  coredump_filter?: number | null;
+  thp_disable?: boolean | null;
+  caller?: Caller | null;
 }
 
 export interface Get {
@@ -220,6 +257,24 @@ export interface TaskDefinition {
   worker?: string | null;
   stderr?: "separate" | "stdout";
   tty_socket?: string | null;
+  umask?: number | string | null;
+  rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
+  nice?: number | null;
+  ionice?: string | null;
+  cpu_affinity?: "all" | number[] | null;
+  scheduler?: string | null;
+  uclamp?: number[] | null;
+  memory_policy?: string | null;
+  oom_score_adj?: number | null;
+  ignored_signals?: ("SIGABRT" | "SIGALRM" | "SIGBUS" | "SIGCHLD" | "SIGCONT" | "SIGEMT" | "SIGFPE" | "SIGHUP" | "SIGILL" | "SIGINFO" | "SIGINT" | "SIGIO" | "SIGPIPE" | "SIGPROF" | "SIGPWR" | "SIGQUIT" | "SIGSEGV" | "SIGSTKFLT" | "SIGSYS" | "SIGTERM" | "SIGTRAP" | "SIGTSTP" | "SIGTTIN" | "SIGTTOU" | "SIGURG" | "SIGUSR1" | "SIGUSR2" | "SIGVTALRM" | "SIGWINCH" | "SIGXCPU" | "SIGXFSZ" | number)[] | null;
+  blocked_signals?: ("SIGABRT" | "SIGALRM" | "SIGBUS" | "SIGCHLD" | "SIGCONT" | "SIGEMT" | "SIGFPE" | "SIGHUP" | "SIGILL" | "SIGINFO" | "SIGINT" | "SIGIO" | "SIGPIPE" | "SIGPROF" | "SIGPWR" | "SIGQUIT" | "SIGSEGV" | "SIGSTKFLT" | "SIGSYS" | "SIGTERM" | "SIGTRAP" | "SIGTSTP" | "SIGTTIN" | "SIGTTOU" | "SIGURG" | "SIGUSR1" | "SIGUSR2" | "SIGVTALRM" | "SIGWINCH" | "SIGXCPU" | "SIGXFSZ" | number)[] | null;
+  personality?: number | null;
+  no_new_privs?: boolean | null;
+  capabilities?: Capabilities | null;
+  timer_slack_ns?: number | null;
+  coredump_filter?: number | null;
+  thp_disable?: boolean | null;
+  caller?: Caller | null;
   needs?: string[];
   env_file?: string[] | string | null;
   dry_run?: string[] | string | null;
@@ -265,6 +320,24 @@ export interface RunTask {
   backpressure?: boolean;
   stderr?: "separate" | "stdout";
   tty_socket?: string | null;
+  umask?: number | string | null;
+  rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
+  nice?: number | null;
+  ionice?: string | null;
+  cpu_affinity?: "all" | number[] | null;
+  scheduler?: string | null;
+  uclamp?: number[] | null;
+  memory_policy?: string | null;
+  oom_score_adj?: number | null;
+  ignored_signals?: ("SIGABRT" | "SIGALRM" | "SIGBUS" | "SIGCHLD" | "SIGCONT" | "SIGEMT" | "SIGFPE" | "SIGHUP" | "SIGILL" | "SIGINFO" | "SIGINT" | "SIGIO" | "SIGPIPE" | "SIGPROF" | "SIGPWR" | "SIGQUIT" | "SIGSEGV" | "SIGSTKFLT" | "SIGSYS" | "SIGTERM" | "SIGTRAP" | "SIGTSTP" | "SIGTTIN" | "SIGTTOU" | "SIGURG" | "SIGUSR1" | "SIGUSR2" | "SIGVTALRM" | "SIGWINCH" | "SIGXCPU" | "SIGXFSZ" | number)[] | null;
+  blocked_signals?: ("SIGABRT" | "SIGALRM" | "SIGBUS" | "SIGCHLD" | "SIGCONT" | "SIGEMT" | "SIGFPE" | "SIGHUP" | "SIGILL" | "SIGINFO" | "SIGINT" | "SIGIO" | "SIGPIPE" | "SIGPROF" | "SIGPWR" | "SIGQUIT" | "SIGSEGV" | "SIGSTKFLT" | "SIGSYS" | "SIGTERM" | "SIGTRAP" | "SIGTSTP" | "SIGTTIN" | "SIGTTOU" | "SIGURG" | "SIGUSR1" | "SIGUSR2" | "SIGVTALRM" | "SIGWINCH" | "SIGXCPU" | "SIGXFSZ" | number)[] | null;
+  personality?: number | null;
+  no_new_privs?: boolean | null;
+  capabilities?: Capabilities | null;
+  timer_slack_ns?: number | null;
+  coredump_filter?: number | null;
+  thp_disable?: boolean | null;
+  caller?: Caller | null;
 }
 
 export interface DryRun {
@@ -277,6 +350,24 @@ export interface DryRun {
   args?: string[];
   inputs?: Record<string, string>;
   search_up?: boolean;
+  umask?: number | string | null;
+  rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
+  nice?: number | null;
+  ionice?: string | null;
+  cpu_affinity?: "all" | number[] | null;
+  scheduler?: string | null;
+  uclamp?: number[] | null;
+  memory_policy?: string | null;
+  oom_score_adj?: number | null;
+  ignored_signals?: ("SIGABRT" | "SIGALRM" | "SIGBUS" | "SIGCHLD" | "SIGCONT" | "SIGEMT" | "SIGFPE" | "SIGHUP" | "SIGILL" | "SIGINFO" | "SIGINT" | "SIGIO" | "SIGPIPE" | "SIGPROF" | "SIGPWR" | "SIGQUIT" | "SIGSEGV" | "SIGSTKFLT" | "SIGSYS" | "SIGTERM" | "SIGTRAP" | "SIGTSTP" | "SIGTTIN" | "SIGTTOU" | "SIGURG" | "SIGUSR1" | "SIGUSR2" | "SIGVTALRM" | "SIGWINCH" | "SIGXCPU" | "SIGXFSZ" | number)[] | null;
+  blocked_signals?: ("SIGABRT" | "SIGALRM" | "SIGBUS" | "SIGCHLD" | "SIGCONT" | "SIGEMT" | "SIGFPE" | "SIGHUP" | "SIGILL" | "SIGINFO" | "SIGINT" | "SIGIO" | "SIGPIPE" | "SIGPROF" | "SIGPWR" | "SIGQUIT" | "SIGSEGV" | "SIGSTKFLT" | "SIGSYS" | "SIGTERM" | "SIGTRAP" | "SIGTSTP" | "SIGTTIN" | "SIGTTOU" | "SIGURG" | "SIGUSR1" | "SIGUSR2" | "SIGVTALRM" | "SIGWINCH" | "SIGXCPU" | "SIGXFSZ" | number)[] | null;
+  personality?: number | null;
+  no_new_privs?: boolean | null;
+  capabilities?: Capabilities | null;
+  timer_slack_ns?: number | null;
+  coredump_filter?: number | null;
+  thp_disable?: boolean | null;
+  caller?: Caller | null;
 }
 
 export interface AddWorkspace {
