@@ -1,5 +1,7 @@
 """All that the broker's handlers work with, wired together."""
 
+import asyncio
+
 from termbus_broker.catalog.activity import ActivityLog
 from termbus_broker.catalog.database import Database
 from termbus_broker.catalog.workspaces import WorkspaceTable
@@ -24,6 +26,8 @@ class BrokerState:
         self.registry = Registry(db, config, self.activity, forwarder.publish)
         self.dispatcher = Dispatcher(db, config, self.registry, pool)
         self.admission = Admission(db, config, self.registry, self.dispatcher, pool, self.workspaces)
+        self.find_or_run_lock = asyncio.Lock()
+        """Held from looking for a name until the run that takes it has started."""
         pool.on_hello = self.dispatcher.on_hello
         pool.on_heartbeat = self.dispatcher.on_heartbeat
         forwarder.on_report = self.dispatcher.on_report

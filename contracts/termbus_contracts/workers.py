@@ -149,6 +149,21 @@ class ResolveFolder(Request[Folder]):
     path: str
 
 
+class Folders(Struct):
+    paths: list[str]
+
+
+class FilterByProject(Request[Folders]):
+    """Those of `paths` that share a project with `cwd`: the nearest project that any of them is in."""
+
+    op = "filter_by_project"
+    answered_by = "taskworker"
+    repeat = "safe"
+
+    cwd: str
+    paths: list[str]
+
+
 class PlanRun(Request[Plan]):
     op = "plan_run"
     answered_by = "worker"
@@ -228,5 +243,15 @@ class DryRunTask(Request[DryRunResult]):
 
 WORKER_OPERATIONS: dict[str, type[Request[Any]]] = {
     request.op: request
-    for request in (ResolveFolder, PlanRun, ReadTasks, ReadTask, WriteTask, RemoveTask, PlanTask, DryRunTask)
+    for request in (
+        ResolveFolder,
+        FilterByProject,
+        PlanRun,
+        ReadTasks,
+        ReadTask,
+        WriteTask,
+        RemoveTask,
+        PlanTask,
+        DryRunTask,
+    )
 }

@@ -28,9 +28,7 @@ def test_streams_that_go_to_one_place_keep_their_order_and_others_stay_apart(sta
     with Client(stack.home) as client:
         for id in ("watched", "discarded"):
             assert streams(client.handle(id)) == {"stdout": "out\n", "stderr": "err\n"}
-        assert (
-            client.start(shell="echo BAD >&2; sleep 60", stderr="stdout", fail_on=["BAD"]).wait().reason == "fail_on"
-        )
+        assert client.start(shell="echo BAD >&2; sleep 60", stderr="stdout", fail_on=["BAD"]).wait().reason == "fail_on"
 
 
 @pytest.mark.crash

@@ -48,6 +48,8 @@ class Database:
             self._sql = self._open()
         except (OSError, sqlite3.Error) as error:
             raise TermbusError("UNAVAILABLE", f"the catalog {path} cannot be opened: {error}") from None
+        for statement in schema.ADDITIONS:
+            self.write(statement)
 
     def read(self, query: str, *values: object) -> list[Any]:
         try:

@@ -1,7 +1,8 @@
-"""The table of runs."""
+"""The table of runs, with the two that lead into it: from a name, and from a task to its steps."""
 
 import asyncio
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from termbus_broker.catalog.database import Database
@@ -16,6 +17,8 @@ _ID_BITS = 30
 # Odd, so that no two counts give one id, and near the golden ratio, so that neighbours differ in their first letter.
 _ID_STRIDE = 0x278DDE6D
 _MAX_SEARCH_TEXT = 1000
+# A name's ended runs are searched for the caller's project this far back.
+_MAX_NAMESAKES = 200
 _SELECT = "SELECT seq, uid, run, wanted_worker, instance FROM runs"
 
 
@@ -67,6 +70,38 @@ class RunTable:
     def oldest_ended(self, count: int) -> list[RunEntry]:
         return self._select("WHERE ended_at IS NOT NULL ORDER BY ended_at LIMIT ?", count)
 
+    def named(self, name: str) -> list[RunEntry]:
+        """All live runs that have this name as an address, and then the latest ended ones, newest first."""
+        having = "JOIN names USING (seq) WHERE name = ? AND ended_at"
+        found = self._select(f"INDEXED BY live_runs {having} IS NULL ORDER BY seq DESC", name)
+        found += self._select(f"{having} IS NOT NULL ORDER BY names.seq DESC LIMIT ?", name, _MAX_NAMESAKES)
+        return [entry for entry in found if name in _names(entry.run)]
+
+    def is_named(self, entry: RunEntry) -> bool:
+        return bool(self._db.one("SELECT 1 FROM names WHERE name = ? AND seq = ?", entry.run.name, entry.seq))
+
+    def add_names(self, entry: RunEntry) -> None:
+        for name in _names(entry.run):
+            self._db.write("INSERT OR IGNORE INTO names VALUES (?, ?)", name, entry.seq)
+
+    def delete_names(self, entry: RunEntry) -> None:
+        for name in _names(entry.run):
+            self._db.write("DELETE FROM names WHERE name = ? AND seq = ?", name, entry.seq)
+
+    def add_steps(self, parent: RunEntry, steps: Iterable[RunEntry]) -> None:
+        """`Run.parent` would not do, since an id can be used again once its run has been removed."""
+        for step in steps:
+            self._db.write("INSERT INTO steps VALUES (?, ?)", parent.seq, step.seq)
+
+    def steps_of(self, parent: RunEntry) -> list[RunEntry]:
+        return self._select("JOIN steps USING (seq) WHERE parent = ? ORDER BY seq", parent.seq)
+
+    def parent_of(self, step: RunEntry) -> RunEntry | None:
+        return next(iter(self._select("WHERE seq = (SELECT parent FROM steps WHERE steps.seq = ?)", step.seq)), None)
+
+    def newest(self, count: int) -> list[RunEntry]:
+        return self._select("ORDER BY seq DESC LIMIT ?", count)
+
     def insert(self, entry: RunEntry) -> None:
         run = entry.run
         self._db.write(
@@ -89,6 +124,9 @@ class RunTable:
 
     def delete(self, entry: RunEntry) -> None:
         self._db.write("DELETE FROM runs WHERE seq = ?", entry.seq)
+        self.delete_names(entry)
+        if entry.run.parent:
+            self._db.write("DELETE FROM steps WHERE seq = ?", entry.seq)
 
     def page(self, request: ListRuns) -> RunPage:
         prefix, search = request.id_prefix, request.search
@@ -100,9 +138,12 @@ class RunTable:
             "id >= ?": prefix,
             "id < ?": prefix and prefix + "~",
             "instr(words, ?)": search and printable(search).casefold(),
+            "seq IN (SELECT seq FROM steps WHERE parent = (SELECT seq FROM runs WHERE id = ?))": request.parent,
         }
         given = {clause: value for clause, value in filters.items() if value is not None}
         clauses, statuses = ["1", *given], set(request.status)
+        if request.named:
+            clauses.append("seq IN (SELECT seq FROM names)")
         if statuses:
             clauses.append(f"status IN ({', '.join('?' * len(statuses))})")
         if statuses and statuses.issubset(LIVE):
@@ -114,6 +155,11 @@ class RunTable:
     def _select(self, rest: str, *values: object) -> list[RunEntry]:
         rows = self._db.read(f"{_SELECT} {rest}", *values)
         return [RunEntry(seq, uid, wire.unpack(run, Run), wanted, instance) for seq, uid, run, wanted, instance in rows]
+
+
+def _names(run: Run) -> set[str]:
+    """A saved task can give its run a name other than its own, and both lead to it."""
+    return {run.name, run.task or run.name}
 
 
 def _search_text(run: Run) -> str:

@@ -1,4 +1,4 @@
-"""The catalog's tables. A change here needs a new VERSION, a migration, and a home in tests/fixtures."""
+"""The catalog's tables. A change to STATEMENTS needs a new VERSION, a migration, and a home in tests/fixtures."""
 
 from termbus_contracts import formats
 
@@ -31,4 +31,14 @@ CREATE INDEX keys_by_age ON keys (at);
 CREATE TABLE workspaces (seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
 CREATE TABLE activity (seq INTEGER PRIMARY KEY, body BLOB NOT NULL);
 PRAGMA user_version = {VERSION};
+"""
+
+ADDITIONS = (
+    "CREATE TABLE IF NOT EXISTS names (name TEXT, seq INTEGER, PRIMARY KEY (name, seq)) WITHOUT ROWID",
+    "CREATE TABLE IF NOT EXISTS steps (parent INTEGER, seq INTEGER, PRIMARY KEY (seq)) WITHOUT ROWID",
+    "CREATE INDEX IF NOT EXISTS steps_by_parent ON steps (parent)",
+)
+"""Run at each start. An older termbus ignores these tables, so they need no new VERSION, and a user can go back.
+
+It would not delete from them either, so they are only ever read together with `runs`.
 """

@@ -8,6 +8,7 @@ import hashlib
 import re
 from fnmatch import translate
 from functools import lru_cache
+from typing import Any
 
 from msgspec import Struct, structs
 
@@ -18,6 +19,26 @@ from termbus_contracts.runs import RunSpec
 
 Env = dict[str, str | None]
 
+# The release refuses a RunSpec that has a field which it does not know, so those after its last are stored beside it.
+_LATER_DEFAULTS = dict(list(structs.asdict(RunSpec()).items())[RunSpec.__struct_fields__.index("worker") + 1 :])
+
+
+class TaskCall(Struct, omit_defaults=True):
+    """How a saved task was asked for, which is what planning it again takes.
+
+    The caller's environment is stored as its difference from the run's, since the two are nearly the same.
+    """
+
+    name: str
+    request: dict[str, Any] = {}
+    """The fields of a RunTask, other than `env`. Empty if the release started the task."""
+    added: list[str] = []
+    """The names in the run's `env` that the task's files gave their values."""
+    replaced: Env = {}
+    """The caller's variables that the task's files changed or removed."""
+    secrets: list[str] = []
+    """The names that were left out of `replaced` because they are secrets."""
+
 
 class StoredSpec(Struct):
     spec: RunSpec
@@ -25,6 +46,11 @@ class StoredSpec(Struct):
     """The workspace's folder, which must contain the run's cwd."""
     secrets: list[str] = []
     """The names in `env` whose values are erased when the run ends."""
+    task: TaskCall | None = None
+
+
+class _Row(StoredSpec, omit_defaults=True):
+    later_fields: dict[str, Any] = {}
 
 
 class SpecTable:
@@ -37,11 +63,14 @@ class SpecTable:
             db.set("secret_names", names)
 
     def insert(self, seq: int, stored: StoredSpec) -> None:
-        secrets = self._secrets_in(stored.spec.env)
-        env = wire.pack({name: value for name, value in stored.spec.env.items() if name not in secrets})
+        spec = stored.spec
+        secrets = self._secrets_in(spec.env)
+        env = wire.pack({name: value for name, value in spec.env.items() if name not in secrets})
         digest = hashlib.blake2b(env, digest_size=16).digest()
         names = sorted({*stored.secrets, *secrets})
-        body = wire.pack(StoredSpec(structs.replace(stored.spec, env={}), stored.root, names))
+        later = {name: value for name, usual in _LATER_DEFAULTS.items() if (value := getattr(spec, name)) != usual}
+        released = structs.replace(spec, env={}, **_LATER_DEFAULTS)
+        body = wire.pack(_Row(released, stored.root, names, stored.task and self._without_secrets(stored.task), later))
         self._db.write("INSERT OR IGNORE INTO envs VALUES (?, ?)", digest, env)
         self._db.write(
             "INSERT INTO orders VALUES (?, ?, ?, ?)", seq, body, digest, wire.pack(secrets) if secrets else None
@@ -50,9 +79,11 @@ class SpecTable:
     def find(self, seq: int) -> StoredSpec | None:
         query = "SELECT orders.body, envs.body, secrets FROM orders JOIN envs ON digest = env WHERE seq = ?"
         for body, env, secrets in self._db.read(query, seq):
-            stored = wire.unpack(body, StoredSpec)
-            stored.spec.env = wire.unpack(env, Env) | (wire.unpack(secrets, Env) if secrets else {})
-            return stored
+            row = wire.unpack(body, _Row)
+            later = {name: value for name, value in row.later_fields.items() if name in _LATER_DEFAULTS}
+            spec = wire.convert(wire.plain(row.spec) | later, RunSpec) if later else row.spec
+            spec.env = wire.unpack(env, Env) | (wire.unpack(secrets, Env) if secrets else {})
+            return StoredSpec(spec, row.root, row.secrets, row.task)
         return None
 
     def erase_secrets(self, seq: int) -> None:
@@ -70,19 +101,29 @@ class SpecTable:
     def _secrets_in(self, env: Env) -> Env:
         return {name: env[name] for name in filter(self._is_secret, env) if env[name] is not None}
 
+    def _without_secrets(self, task: TaskCall) -> TaskCall:
+        secrets = self._secrets_in(task.replaced)
+        replaced = {name: value for name, value in task.replaced.items() if name not in secrets}
+        return structs.replace(task, replaced=replaced, secrets=[*task.secrets, *secrets])
+
     def _apply_new_rules(self) -> None:
         """Store again the specs that hold what has only now become a secret, after an upgrade or a change of config."""
         for (digest,) in self._db.read("SELECT digest FROM envs"):
-            if not self._secrets_in(wire.unpack(self._db.one("SELECT body FROM envs WHERE digest = ?", digest), Env)):
-                continue
-            for seq, ended_at in self._db.read(
-                "SELECT seq, ended_at FROM orders JOIN runs USING (seq) WHERE env = ?", digest
-            ):
-                stored = self.find(seq)
-                assert stored is not None
-                self.delete(seq)
-                self.insert(seq, stored)
-                if ended_at is not None:
-                    self.erase_secrets(seq)
-            self._db.erased_a_secret()
-            self._db.commit()
+            if self._secrets_in(wire.unpack(self._db.one("SELECT body FROM envs WHERE digest = ?", digest), Env)):
+                self._store_again("env = ?", digest)
+        # Only a spec whose TaskCall has replaced variables has that key.
+        for seq, body in self._db.read("SELECT seq, body FROM orders WHERE instr(body, ?)", wire.pack("replaced")):
+            if (task := wire.unpack(body, _Row).task) and self._secrets_in(task.replaced):
+                self._store_again("seq = ?", seq)
+
+    def _store_again(self, condition: str, value: object) -> None:
+        query = f"SELECT seq, ended_at FROM orders JOIN runs USING (seq) WHERE {condition}"
+        for seq, ended_at in self._db.read(query, value):
+            stored = self.find(seq)
+            assert stored is not None
+            self.delete(seq)
+            self.insert(seq, stored)
+            if ended_at is not None:
+                self.erase_secrets(seq)
+        self._db.erased_a_secret()
+        self._db.commit()

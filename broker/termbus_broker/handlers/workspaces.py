@@ -1,13 +1,11 @@
 """Requests about workspaces, and the process that each may have."""
 
-import asyncio
-
 from msgspec import UNSET, structs
 
 from termbus_broker.catalog.runs import RunEntry
 from termbus_broker.catalog.workspaces import StoredWorkspace
 from termbus_broker.handlers.call import HANDLERS, Call
-from termbus_broker.handlers.runs import stop_queued, stop_run
+from termbus_broker.handlers.stopping import stop_all, stop_run
 from termbus_broker.state import BrokerState
 from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.fields import Done
@@ -71,10 +69,7 @@ async def remove(call: Call, request: RemoveWorkspace) -> Workspace:
     broker = call.broker
     shown = broker.workspaces.shown(broker.workspaces.get(request.id))
     while live := [entry for entry in broker.registry.live.values() if entry.run.workspace == request.id]:
-        stop_queued(broker, live, "stop", "its workspace was removed")
-        for outcome in await asyncio.gather(*(stop_run(broker, entry) for entry in live), return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                raise outcome
+        await stop_all(broker, live, "its workspace was removed")
     broker.workspaces.delete(request.id)
     broker.activity.add("WorkspaceRemoved", workspace=shown.id, message=shown.root)
     broker.db.commit()

@@ -10,20 +10,20 @@ from msgspec import structs
 from termbus_broker.catalog.database import Database
 from termbus_broker.catalog.idempotency import IdempotencyTable
 from termbus_broker.catalog.runs import RunEntry
-from termbus_broker.catalog.specs import StoredSpec
+from termbus_broker.catalog.specs import StoredSpec, TaskCall
 from termbus_broker.catalog.workspaces import WorkspaceTable
 from termbus_broker.scheduling.dispatcher import Dispatcher, worker_kind
+from termbus_broker.scheduling.naming import default_name
 from termbus_broker.scheduling.registry import Registry
 from termbus_broker.transport.worker_pool import WorkerPool, outdated_message, unreachable_error
 from termbus_contracts.config import Config
 from termbus_contracts.errors import TermbusError, printable
-from termbus_contracts.launch import LaunchSpec, base_name
+from termbus_contracts.launch import LaunchSpec
 from termbus_contracts.runs import Run, RunSpec
 from termbus_contracts.workers import PlanRun
 
 # A worker reports a start within milliseconds. If not, it is being replaced, and the sender gets the queued run.
 _START_SECONDS = 5.0
-_MAX_NAME = 60
 
 
 class Admission:
@@ -64,7 +64,7 @@ class Admission:
             self._in_progress.pop(key).set()
 
     async def submit(
-        self, spec: RunSpec, key: str | None, task: str | None = None, warnings: Sequence[str] = ()
+        self, spec: RunSpec, key: str | None, task: TaskCall | None = None, warnings: Sequence[str] = ()
     ) -> Run:
         self.check(spec)
         return await self.confirm(self.accept(spec, key, task, warnings), spec, key)
@@ -96,22 +96,28 @@ class Admission:
             raise TermbusError("BUSY", f"{queue.active} runs are live, which is limits.live_runs: end some first")
         self._db.check_room()
 
-    def accept(self, spec: RunSpec, key: str | None, task: str | None = None, warnings: Sequence[str] = ()) -> RunEntry:
+    def accept(
+        self,
+        spec: RunSpec,
+        key: str | None,
+        task: TaskCall | None = None,
+        warnings: Sequence[str] = (),
+        parent: str | None = None,
+    ) -> RunEntry:
         """Add a run for a spec that has passed `check`. `confirm` must follow, with no `await` between the three."""
         table = self._registry.table
         run = _new_run(spec, spec.id or table.new_id())
-        run.task, run.warnings = task and printable(task), list(warnings)
+        run.task, run.warnings, run.parent = printable(task.name) if task else None, list(warnings), parent
         workspace = self._workspaces.all.get(spec.workspace or "") or (None if spec.cwd else self._workspaces.default)
         run.workspace = workspace.id if workspace else None
         entry = RunEntry(table.next_seq(), os.urandom(12).hex(), run, spec.worker, announced=False)
-        self._registry.add(entry, StoredSpec(spec, workspace.root if workspace else None))
+        self._registry.add(entry, StoredSpec(spec, workspace.root if workspace else None, task=task))
         if key:
             self._keys.insert(key, entry)
         needs = [needed for id in spec.after if (needed := self._registry.get(id)).run.status != "succeeded"]
         self._dispatcher.enqueue(entry, needs)
         if failed := next((needed.run for needed in needs if needed.run.ended), None):
-            why = f"it comes after {failed.id}, which ended {failed.status}"
-            self._dispatcher.end(entry, "skipped", "dependency", why)
+            self._dispatcher.skip(entry, failed)
         return entry
 
     async def confirm(self, entry: RunEntry, spec: RunSpec, key: str | None) -> Run:
@@ -173,15 +179,12 @@ class Admission:
 
 
 def _new_run(spec: RunSpec, id: str) -> Run:
-    argv = [printable(word) for word in ([spec.shell] if spec.shell else spec.argv)]
-    command = [spec.profile] if spec.profile else argv if spec.shell or not argv else [base_name(argv[0]), *argv[1:]]
-    described = " ".join(" ".join(command[:1] if spec.kind == "terminal" else command)[: 4 * _MAX_NAME].split())
     return Run(
         id=id,
-        name=printable(spec.name or (described if len(described) <= _MAX_NAME else described[: _MAX_NAME - 1] + "…")),
+        name=printable(spec.name) if spec.name else default_name(spec),
         kind=spec.kind,
         pty=spec.on_pty,
-        argv=argv,
+        argv=[printable(word) for word in ([spec.shell] if spec.shell else spec.argv)],
         cwd=spec.cwd and printable(spec.cwd),
         workspace=spec.workspace,
         group=spec.group and printable(spec.group),

@@ -54,6 +54,8 @@ class Dispatcher:
         self._discards = DiscardTable(db)
         self._by_seq: dict[int, RunEntry] = {}
         self._resends: Counter[int] = Counter()
+        self._stale_blockers: set[int] = set()
+        """The queued runs whose `blocked_by` may have changed."""
         self._load_queue()
 
     def enqueue(self, entry: RunEntry, needs: Iterable[RunEntry] = ()) -> None:
@@ -63,6 +65,7 @@ class Dispatcher:
             self.load[entry.run.worker] += 1
         else:
             self.queue.add(entry.seq, entry.run.group, [needed.seq for needed in needs])
+            self._stale_blockers.add(entry.seq)
 
     def place(self, pty: bool, wanted: str | None) -> WorkerInfo | None:
         """The least busy worker that can take such a run now."""
@@ -79,10 +82,12 @@ class Dispatcher:
         for seq in self.queue.take(self._limits.live_runs, lambda seq: bool(self._place(self._by_seq[seq]))):
             worker = self._place(entry := self._by_seq[seq])
             assert worker is not None
-            entry.instance, entry.run.worker = worker.instance, worker.name
+            entry.instance, entry.run.worker, entry.run.blocked_by = worker.instance, worker.name, []
             self.load[worker.name] += 1
             self._registry.table.update(entry)
             sent.append(entry)
+        while self._stale_blockers:
+            self._update_blockers(self._stale_blockers.pop())
         stored = self._db.commit()
         for entry in sent:
             self._send(entry)
@@ -91,6 +96,10 @@ class Dispatcher:
     def end(self, entry: RunEntry, status: str, reason: str, message: str) -> None:
         """End a run that no worker will report on."""
         self._finish(entry, _ended(entry.run, status, reason, message))
+
+    def skip(self, entry: RunEntry, needed: Run) -> None:
+        """End a queued run, since one that it comes after has not succeeded."""
+        self._finish(entry, _skipped(entry.run, needed))
 
     def withdraw(self, entry: RunEntry, error: TermbusError) -> None:
         """Refuse a run that has not been announced, so that it leaves no trace."""
@@ -150,6 +159,7 @@ class Dispatcher:
         self._db.commit()
         for entry in unsent:
             self._send(entry)
+        self._resume_stopping_tasks(worker, held)
         self._reconcile(worker, [uid for uid in hello.runs if uid not in self._registry.live])
         if worker.name in self._discards.workers:
             self._pool.notify(worker.name, Discard(self._discards.of(worker.name)))
@@ -174,6 +184,23 @@ class Dispatcher:
         self._resends[entry.seq] += 1
         unstarted = entry.instance == hello.predecessor and not entry.run.started_at
         return unstarted and self._resends[entry.seq] <= _MAX_RESENDS
+
+    def _resume_stopping_tasks(self, worker: WorkerInfo, uids: Iterable[str]) -> None:
+        """A broker may have died after it stored a task's stop, and before it told the workers of the task's steps."""
+        for step in filter(None, map(self._registry.live.get, uids)):
+            if step.run.parent and (task := self._registry.table.parent_of(step)) and task.run.reason == "stop":
+                self._pool.ask_without_waiting(worker.name, Stop(step.run.id), step.uid)
+
+    def _update_blockers(self, seq: int) -> None:
+        if (needs := self.queue.needs(seq)) is None:
+            return
+        entry = self._by_seq[seq]
+        group = [f"group:{entry.run.group}"] if entry.run.group else []
+        blocked_by = [self._by_seq[needed].run.id for needed in needs] or group
+        if not entry.announced:
+            entry.run.blocked_by = blocked_by
+        elif blocked_by != entry.run.blocked_by:
+            self._registry.change(entry, structs.replace(entry.run, blocked_by=blocked_by))
 
     def _reconcile(self, worker: WorkerInfo, uids: list[str]) -> None:
         """Deal with runs that a worker has, although they are not live in the catalog."""
@@ -222,13 +249,15 @@ class Dispatcher:
 
     def _finish(self, entry: RunEntry, run: Run) -> None:
         endings = deque([(entry, run)])
+        # A task comes after all of its steps, so it is skipped in the same call in which the first of them fails.
+        failed_steps: dict[str | None, Run] = {}
         while endings:
             entry, run = endings.popleft()
             if not entry.run.ended:
                 self._registry.change(entry, run)
-                why = f"it comes after {run.id}, which ended {run.status}"
+                failed_steps.setdefault(run.parent, run)
                 for later in self._release(entry, succeeded=run.status == "succeeded"):
-                    endings.append((later, _ended(later.run, "skipped", "dependency", why)))
+                    endings.append((later, _skipped(later.run, failed_steps.get(later.run.id, run))))
         self.prune()
 
     def _release(self, entry: RunEntry, *, succeeded: bool) -> list[RunEntry]:
@@ -236,6 +265,7 @@ class Dispatcher:
         del self._resends[entry.seq]
         if entry.instance:
             self.load[entry.run.worker] -= 1
+        self._stale_blockers.update(self.queue.dependants(entry.seq))
         return [self._by_seq[seq] for seq in self.queue.finish(entry.seq, succeeded=succeeded)]
 
     def _restore_from_backup(self, report: Report) -> RunEntry | None:
@@ -266,4 +296,13 @@ class Dispatcher:
 
 
 def _ended(run: Run, status: str, reason: str, message: str) -> Run:
-    return structs.replace(run, status=status, reason=reason, message=message, ended_at=time.time(), takes_input=False)
+    return structs.replace(
+        run, status=status, reason=reason, message=message, ended_at=time.time(), takes_input=False, blocked_by=[]
+    )
+
+
+def _skipped(run: Run, cause: Run) -> Run:
+    if cause.parent != run.id:
+        return _ended(run, "skipped", "dependency", f"it comes after {cause.id}, which ended {cause.status}")
+    why = f"its step {cause.name} (run {cause.id}) ended {cause.status}: {cause.message or cause.reason}"
+    return structs.replace(_ended(run, "skipped", "dependency", why), failed_step=cause.id)

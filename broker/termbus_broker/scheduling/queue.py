@@ -47,6 +47,14 @@ class Queue:
         waiting = self._waiting.get(number)
         return waiting is not None and not waiting.needs and not self.is_full(waiting.group)
 
+    def needs(self, number: int) -> list[int] | None:
+        """The runs that this one still waits for, in the order they came. None if it is not queued."""
+        waiting = self._waiting.get(number)
+        return None if waiting is None else sorted(waiting.needs)
+
+    def dependants(self, number: int) -> list[int]:
+        return [later for later in self._dependants.get(number, ()) if later in self._waiting]
+
     def add(self, number: int, group: str | None, needs: Collection[int] = ()) -> None:
         self._waiting[number] = _Waiting(group, set(needs))
         for needed in set(needs):
@@ -68,7 +76,8 @@ class Queue:
         self._waiting.pop(number, None)
         if number in self._active:
             self._deactivate(number)
-        dependants = [later for later in self._dependants.pop(number, ()) if later in self._waiting]
+        dependants = self.dependants(number)
+        self._dependants.pop(number, None)
         if not succeeded:
             return dependants
         for later in dependants:

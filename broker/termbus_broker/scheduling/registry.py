@@ -11,11 +11,15 @@ from termbus_broker.catalog.activity import ActivityLog
 from termbus_broker.catalog.database import Database
 from termbus_broker.catalog.runs import RunEntry, RunTable
 from termbus_broker.catalog.specs import SpecTable, StoredSpec
+from termbus_broker.scheduling.naming import was_named
 from termbus_contracts import events, wire
 from termbus_contracts.config import Config
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.catalog import ListRuns, RunPage
 from termbus_contracts.runs import Run
+
+# The broker answers nothing while it indexes the names of older runs, and this many take a fraction of a second.
+_INDEXED_AT_UPGRADE = 5000
 
 
 class Registry:
@@ -31,9 +35,15 @@ class Registry:
         self._watchers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         # It starts from the clock, so that it is above any revision that the last broker published but could not store.
         self.revision = time.time_ns() // 1000
+        if not db.get("names_indexed"):
+            self._index_names()
+            db.set("names_indexed", True)
+
+    def by_id(self, id: str) -> RunEntry | None:
+        return self._live_by_id.get(id) or self.table.by_id(id)
 
     def get(self, id: str) -> RunEntry:
-        if entry := self._live_by_id.get(id) or self.table.by_id(id):
+        if entry := self.by_id(id):
             return entry
         raise TermbusError("NOT_FOUND", f"there is no run {id}: see `termbus ls`")
 
@@ -43,6 +53,14 @@ class Registry:
 
     def by_uid(self, uid: str) -> RunEntry | None:
         return self.live.get(uid) or self.table.by_uid(uid)
+
+    def named(self, name: str) -> list[Run]:
+        """Live runs first, and the newest first within both kinds."""
+        entries = (self.live.get(entry.uid, entry) for entry in self.table.named(name))
+        return [entry.run for entry in entries if entry.announced]
+
+    def live_steps(self, parent: RunEntry) -> list[RunEntry]:
+        return [self.live[step.uid] for step in self.table.steps_of(parent) if step.uid in self.live]
 
     def page(self, request: ListRuns) -> RunPage:
         page = self.table.page(request)
@@ -54,6 +72,9 @@ class Registry:
         self.table.insert(entry)
         if stored:
             self.specs.insert(entry.seq, stored)
+        # A run that comes back without its spec may have been named, and its user would miss that.
+        if not stored or stored.spec.name or stored.task:
+            self.table.add_names(entry)
         self.live[entry.uid] = self._live_by_id[entry.run.id] = entry
 
     def change(self, entry: RunEntry, run: Run) -> None:
@@ -74,6 +95,11 @@ class Registry:
         if first or run.status != before.status:
             self._publish(events.status_topic(run.kind, run.id), body)
         self.wake(entry)
+
+    def rename(self, entry: RunEntry, name: str) -> None:
+        self.table.delete_names(entry)
+        self.change(entry, structs.replace(entry.run, name=name))
+        self.table.add_names(entry)
 
     def delete(self, entry: RunEntry) -> None:
         """Forget a run that has ended, or one that was refused before it was announced."""
@@ -108,6 +134,12 @@ class Registry:
             if not self._watchers[entry.uid]:
                 del self._watchers[entry.uid]
         return True
+
+    def _index_names(self) -> None:
+        """For a catalog from the release, which had no index of names."""
+        for entry in (*self.live.values(), *self.table.newest(_INDEXED_AT_UPGRADE)):
+            if not (stored := self.specs.find(entry.seq)) or was_named(entry.run, stored.spec):
+                self.table.add_names(entry)
 
     def _remove_from_live(self, entry: RunEntry) -> None:
         if self.live.pop(entry.uid, None):

@@ -11,6 +11,7 @@ from termbus_contracts.fields import (
     Done,
     Id,
     Label,
+    NonEmptyText,
     OsText,
     PageSize,
     R,
@@ -19,7 +20,7 @@ from termbus_contracts.fields import (
     Signal,
     VariableName,
 )
-from termbus_contracts.runs import Run
+from termbus_contracts.runs import Run, RunSpec
 
 
 class AboutRun(Request[R]):
@@ -35,6 +36,31 @@ class Get(AboutRun[Run]):
     repeat = "safe"
 
 
+class Find(Request[Run]):
+    """The run that a person means by `target`: a whole id, or else a name, or else the start of one id.
+
+    A name means the live run that has it, or else the newest ended one. Several live ones give CONFLICT.
+    """
+
+    op = "find"
+    repeat = "safe"
+
+    target: Label
+    cwd: NonEmptyText | None = None
+    """The caller's folder. Where the runs of its project have the name, those of other projects do not count."""
+
+
+class FindOrRun(Request[Run]):
+    """The live run whose id or name is the spec's `name`, or else a new run of the spec. Two at once start one."""
+
+    op = "find_or_run"
+    repeat = "with_key"
+
+    spec: RunSpec
+    cwd: NonEmptyText | None = None
+    """The caller's folder, whose project is preferred if several live runs have the name."""
+
+
 class Wait(AboutRun[Run]):
     """The run, once it has ended. Past `timeout` the answer is TIMEOUT, and the run goes on."""
 
@@ -46,7 +72,7 @@ class Wait(AboutRun[Run]):
 
 
 class Stop(AboutRun[Run]):
-    """End the run and its whole tree, and answer when they are gone. An ended run is left as it is."""
+    """End the run, its steps and their whole trees, and answer when they are gone. An ended run is left as it is."""
 
     op = "stop"
     duration = "unbounded"
@@ -56,7 +82,7 @@ class Stop(AboutRun[Run]):
 
 
 class Rerun(AboutRun[Run]):
-    """Run the same spec under a new id. A terminal starts in its last folder."""
+    """Run the same spec under a new id. A saved task is planned afresh, and a terminal starts in its last folder."""
 
     op = "rerun"
     repeat = "with_key"
@@ -66,6 +92,8 @@ class Rerun(AboutRun[Run]):
     rows: Cells | None = None
     caller_env: dict[VariableName, OsText] = {}
     """The caller's environment. Only the secrets that were erased from the stored spec are taken from it."""
+    after: list[Id] = []
+    """The runs that must succeed first. Those that the old run came after do not count."""
 
 
 class Remove(AboutRun[Run]):
@@ -107,6 +135,10 @@ class ListRuns(Request[RunPage]):
     """Text that the id, the name or the command contains, in any letter case."""
     limit: PageSize = 100
     cursor: str | None = None
+    parent: Id | None = None
+    """Only the steps of this run."""
+    named: bool = False
+    """Only the runs that `find` knows by their name."""
 
 
 class ActivityPage(Struct):

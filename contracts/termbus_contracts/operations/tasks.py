@@ -1,8 +1,9 @@
 """Operations on launchers and saved tasks. A request names a `workspace`, an absolute `cwd`, or both."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from termbus_contracts.fields import Cells, Done, Id, Label, NonEmptyText, OsText, R, Record, Request, VariableName
 from termbus_contracts.runs import Run, RunSpec
@@ -99,6 +100,15 @@ class SaveTask(AboutFolder[TaskInfo], kw_only=True):
     """Change only the fields that `task` gives, and keep the others."""
     unset: list[Label] = []
     """With `merge`: fields to put back to their defaults."""
+
+    def with_given_fields(self, given: Iterable[str]) -> Self:
+        """A struct cannot tell a field that was left out from one that was given its default, but its message can.
+
+        `given` names the fields that the message had in `task`. Those that have their defaults are added to `unset`.
+        """
+        defaults = TaskDefinition()
+        at_default = [name for name in given if getattr(self.task, name) == getattr(defaults, name)]
+        return structs.replace(self, unset=[*self.unset, *at_default]) if self.merge else self
 
 
 class TaskDetails(TaskInfo, kw_only=True):

@@ -79,6 +79,16 @@ export interface Get {
   id: string;
 }
 
+export interface Find {
+  target: string;
+  cwd?: string | null;
+}
+
+export interface FindOrRun {
+  spec: RunSpec;
+  cwd?: string | null;
+}
+
 export interface Wait {
   id: string;
   timeout?: number | null;
@@ -95,6 +105,7 @@ export interface Rerun {
   cols?: number | null;
   rows?: number | null;
   caller_env?: Record<string, string>;
+  after?: string[];
 }
 
 export interface Remove {
@@ -116,6 +127,8 @@ export interface ListRuns {
   search?: string | null;
   limit?: number;
   cursor?: string | null;
+  parent?: string | null;
+  named?: boolean;
 }
 
 export interface ListActivity {
@@ -780,6 +793,8 @@ export interface Theme {
 export interface Arguments {
   run: RunSpec;
   get: Get;
+  find: Find;
+  find_or_run: FindOrRun;
   wait: Wait;
   stop: Stop;
   rerun: Rerun;
@@ -825,6 +840,8 @@ export interface Arguments {
 export interface Results {
   run: Run;
   get: Run;
+  find: Run;
+  find_or_run: Run;
   wait: Run;
   stop: Run;
   rerun: Run;

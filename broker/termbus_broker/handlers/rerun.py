@@ -1,0 +1,110 @@
+"""Running a run again: a saved task as its files define it now, and any other from its stored spec."""
+
+from collections.abc import Iterable
+
+from msgspec import structs
+
+from termbus_broker.catalog.runs import RunEntry
+from termbus_broker.catalog.specs import Env, StoredSpec, TaskCall
+from termbus_broker.handlers.call import HANDLERS, Call
+from termbus_broker.handlers.task_steps import plan_steps, submit_steps, task_folder
+from termbus_contracts import wire
+from termbus_contracts.errors import TermbusError, printable
+from termbus_contracts.operations.catalog import Rerun
+from termbus_contracts.operations.tasks import RunTask
+from termbus_contracts.runs import Run
+from termbus_contracts.workers import ReadTask
+
+
+@HANDLERS.register(Rerun)
+async def rerun(call: Call, request: Rerun) -> Run:
+    return await call.broker.admission.once(call.key, lambda: _rerun(call, request))
+
+
+async def _rerun(call: Call, request: Rerun) -> Run:
+    entry = call.broker.registry.get(request.id)
+    old = entry.run
+    if (stored := call.broker.registry.specs.find(entry.seq)) is None:
+        raise TermbusError("CONFLICT", f"run {request.id} cannot be rerun: its spec was lost with a damaged catalog")
+    warnings = []
+    if old.task:
+        stored.task = stored.task or TaskCall(old.task)
+        if task := await _task_request(call, stored.task):
+            return await _rerun_task(call, request, old, stored, task)
+        why = "is no longer in its files" if stored.task.request else "was started by an older termbus"
+        if old.status == "skipped" or (old.after and not old.started_at):
+            cause = f"the task {old.task} {why}, and its command alone would run without the steps that it needs"
+            raise TermbusError("CONFLICT", f"run {old.id} cannot be rerun: {cause}. See `termbus task`")
+        warnings.append(f"the task {old.task} {why}, so this is the command that {old.id} ran, without its steps")
+    elif old.status == "skipped" and not request.after:
+        warnings.append(f"run {old.id} was skipped ({old.message}), and this one does not wait: `after` would make it")
+    return await _rerun_spec(call, request, entry, stored, warnings)
+
+
+async def _task_request(call: Call, task: TaskCall) -> RunTask | None:
+    """The request that started the task, with the inputs that it still has. None if it cannot be planned again."""
+    if not task.request:
+        return None
+    request = wire.convert(task.request, RunTask)
+    try:
+        found = await call.broker.pool.ask_any(ReadTask(task_folder(call.broker, request), request.name))
+    except TermbusError as error:
+        if error.code != "NOT_FOUND":
+            raise
+        return None
+    request.inputs = {it.name: request.inputs[it.name] for it in found.inputs if it.name in request.inputs}
+    return request
+
+
+async def _rerun_task(call: Call, request: Rerun, old: Run, stored: StoredSpec, task: RunTask) -> Run:
+    assert stored.task is not None
+    added = set(stored.task.added)
+    secrets = [*(name for name in stored.secrets if name not in added), *stored.task.secrets]
+    kept = {name: value for name, value in stored.spec.env.items() if name not in added}
+    task.env = _from_caller(request, secrets) | kept | stored.task.replaced | request.env
+    task.cols, task.rows = request.cols or old.cols or task.cols, request.rows or old.rows or task.rows
+    planned = await plan_steps(call.broker, task)
+    for step in planned.steps:
+        # The old runs still have the ids that the files give.
+        step.spec.id = None
+        step.spec.env = step.spec.env | request.env
+        if not step.needs:
+            step.spec.after = [*step.spec.after, *request.after]
+    own = planned.steps[-1].spec
+    own.name = old.name
+    return await submit_steps(call.broker, task, planned, call.key, _lacking(old, secrets, task.env | own.env))
+
+
+async def _rerun_spec(call: Call, request: Rerun, entry: RunEntry, stored: StoredSpec, warnings: list[str]) -> Run:
+    admission, old = call.broker.admission, entry.run
+    spec = structs.replace(
+        stored.spec,
+        id=None,
+        name=old.name if call.broker.registry.table.is_named(entry) else None,
+        after=request.after,
+        backpressure=False,
+        tty_socket=None,
+        workspace=old.workspace,
+        env=_from_caller(request, stored.secrets) | stored.spec.env | request.env,
+        cols=request.cols or old.cols or stored.spec.cols,
+        rows=request.rows or old.rows or stored.spec.rows,
+    )
+    warnings = [*warnings, *_lacking(old, stored.secrets, spec.env)]
+    if old.kind == "terminal" and old.current_dir:
+        try:
+            return await admission.submit(structs.replace(spec, cwd=old.current_dir), call.key, stored.task, warnings)
+        except TermbusError as error:
+            # Its last folder may be gone, or outside the workspace.
+            if error.code not in ("INVALID", "FORBIDDEN"):
+                raise
+    return await admission.submit(spec, call.key, stored.task, warnings)
+
+
+def _from_caller(request: Rerun, secrets: Iterable[str]) -> Env:
+    return {name: request.caller_env[name] for name in secrets if name in request.caller_env}
+
+
+def _lacking(old: Run, secrets: Iterable[str], env: Env) -> list[str]:
+    """A warning, if some of the old run's secrets are not to be had."""
+    names = ", ".join(name for name in secrets if name not in env)
+    return [printable(f"it lacks {names}, erased when {old.id} ended: pass them in `env`")] if names else []

@@ -1,0 +1,114 @@
+"""Starting a saved task. A taskworker plans its steps, and each becomes a run, the last of which is the task's own."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from msgspec import structs
+
+from termbus_broker.catalog.specs import TaskCall
+from termbus_broker.handlers.stopping import stop_all
+from termbus_broker.state import BrokerState
+from termbus_contracts import wire
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.tasks import AboutFolder, RunTask
+from termbus_contracts.runs import Run, RunSpec
+from termbus_contracts.workers import PlanTask, Step, Steps, TaskFolder
+
+# These are about the client that is waiting for the task, and nobody is waiting for a rerun.
+_NOT_STORED = ("env", "attached", "stdin", "backpressure", "tty_socket", "search_up")
+
+
+def task_folder(broker: BrokerState, request: AboutFolder[Any]) -> TaskFolder:
+    return TaskFolder(broker.workspaces.root_of(_workspace(broker, request)), request.cwd)
+
+
+async def plan_steps(broker: BrokerState, request: RunTask) -> Steps:
+    """The task's steps, in order, with what the request adds to their definitions."""
+    planned = await broker.pool.ask_any(
+        PlanTask(
+            task_folder(broker, request),
+            request.name,
+            request.env,
+            request.clear_env,
+            args=request.args,
+            inputs=request.inputs,
+            pty=request.pty,
+            search_up=request.search_up,
+            attached=request.attached,
+        )
+    )
+    for step in planned.steps:
+        step.spec = _with_request(step.spec, request, own=step is planned.steps[-1])
+        step.spec.workspace = _workspace(broker, request)
+    return planned
+
+
+async def submit_steps(
+    broker: BrokerState, request: RunTask, planned: Steps, key: str | None, warnings: Sequence[str] = ()
+) -> Run:
+    """All of the runs are stored in one commit, so a broker that dies here leaves the whole task or none of it."""
+    admission, table = broker.admission, broker.registry.table
+    *steps, own = planned.steps
+    for step in planned.steps:
+        admission.check(step.spec, along_with=len(steps))
+    if len(given := [step.spec.id for step in planned.steps if step.spec.id]) > len(set(given)):
+        raise TermbusError("CONFLICT", f"two of the tasks that {request.name} needs have the same `id`")
+    for step in planned.steps:
+        step.spec.id = step.spec.id or table.new_id()
+    ids = {step.name: str(step.spec.id) for step in planned.steps}
+    for step in planned.steps:
+        step.spec.after = [*step.spec.after, *(ids[name] for name in step.needs)]
+    entries = [admission.accept(step.spec, None, _call(request, planned, step), parent=own.spec.id) for step in steps]
+    for step_entry in entries:
+        admission.announce(step_entry)
+    entry = admission.accept(own.spec, key, _call(request, planned, own), warnings)
+    table.add_steps(entry, entries)
+    try:
+        return await admission.confirm(entry, own.spec, key)
+    except TermbusError:
+        with suppress(TermbusError):
+            await stop_all(broker, entries, f"its task {request.name} was refused")
+        raise
+
+
+def _workspace(broker: BrokerState, request: AboutFolder[Any]) -> str | None:
+    default = None if request.cwd else broker.workspaces.default
+    return request.workspace or (default.id if default else None)
+
+
+def _with_request(spec: RunSpec, request: RunTask, *, own: bool) -> RunSpec:
+    usual = RunSpec()
+    spec = structs.replace(spec)
+    if (spec.cols, spec.rows) == (usual.cols, usual.rows):
+        spec.cols, spec.rows = request.cols, request.rows
+    if spec.detached:
+        return spec
+    if not spec.on_pty:
+        spec.tty_socket = request.tty_socket
+        # `fail_on` watches stderr alone.
+        if request.stderr != usual.stderr and not spec.fail_on:
+            spec.stderr = request.stderr
+        if own and request.stdin != usual.stdin:
+            spec.stdin = request.stdin
+    spec.backpressure |= own and request.backpressure
+    return spec
+
+
+def _call(request: RunTask, planned: Steps, step: Step) -> TaskCall:
+    """How to ask for this step as a task in its own right."""
+    again = structs.replace(
+        request,
+        name=step.name,
+        cwd=planned.folder or request.cwd,
+        workspace=step.spec.workspace,
+        args=request.args if step is planned.steps[-1] else [],
+        inputs={name: value for name, value in request.inputs.items() if name not in planned.secret_inputs},
+    )
+    asked, given = request.env.items(), step.spec.env.items()
+    return TaskCall(
+        step.name,
+        {name: value for name, value in wire.plain(again).items() if name not in _NOT_STORED},
+        added=[name for name, _ in given - asked],
+        replaced=dict(asked - given),
+    )
