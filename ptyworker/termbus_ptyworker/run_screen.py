@@ -117,8 +117,8 @@ class RunScreen:
         offset, size, data = await self._query(lambda screen: screen.snapshot(), wait)
         return Snapshot(offset, *size, data)
 
-    async def text(self, history: int) -> ScreenText:
-        offset, size, view = await self._query(lambda screen: screen.view(min(history, self._scrollback)))
+    async def text(self, history: int, *, join: bool) -> ScreenText:
+        offset, size, view = await self._query(lambda screen: screen.view(min(history, self._scrollback), join=join))
         return ScreenText(view.text, Cursor(view.cursor_x, view.cursor_y), *size, offset, view.alternate)
 
     async def wait_until_fed(self) -> None:

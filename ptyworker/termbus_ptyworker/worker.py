@@ -23,7 +23,7 @@ async def snapshot(context: RequestContext, request: GetSnapshot) -> Snapshot:
 @HANDLERS.register(GetScreen)
 async def screen_text(context: RequestContext, request: GetScreen) -> ScreenText:
     with _screen_of(context).in_use() as screen:
-        return await screen.text(request.history)
+        return await screen.text(request.history, join=request.join)
 
 
 @HANDLERS.register(Resize)

@@ -42,3 +42,18 @@ def test_avt_keeps_its_columns_and_pen_through_what_it_cannot_show():
     replies = screen.feed("e\u0301❤\ufe0f\x1b[38;5;58;4:3;58;5;1m\x1bP$qm\x1b\\".encode()).replies
     assert screen.view() == VisibleText("é❤", 2, 0, False)
     assert replies == b"\x1bP1$r0;38;5;58;4m\x1b\\"
+
+
+def test_a_joined_view_gives_each_wrapped_line_as_one(emulator):
+    screen = new_screen(emulator, cols=10, rows=3)
+    lines = ["a space at the margin", "0123456789", "", "ab日本語日本語", "from the scrollback into the screen"]
+    screen.feed("\r\n".join(lines).encode())
+    assert screen.view(history=50, join=True).text.split("\n") == lines
+    assert screen.view(join=True).text == "crollback into the screen"
+    assert screen.view().text == "crollback\ninto the s\ncreen"
+
+
+def test_joining_adds_no_space_where_a_wide_character_did_not_fit():
+    screen = new_screen(GhosttyEmulator, cols=10, rows=3)
+    screen.feed("012345678日本".encode())
+    assert screen.view(join=True).text == "012345678日本"

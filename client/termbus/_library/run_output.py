@@ -110,9 +110,12 @@ async def lines(
         yield as_text(line, strip_colors=strip_colors)
 
 
-async def screen(tracked: TrackedRun, history: int = 0) -> ScreenText:
-    """The screen of a run on a PTY as plain text, below `history` lines of its scrollback."""
-    return await tracked.backend.call(GetScreen(tracked.run.id, history))
+async def screen(tracked: TrackedRun, history: int = 0, *, join: bool = False) -> ScreenText:
+    """The screen of a run on a PTY as plain text, below `history` lines of its scrollback.
+
+    With `join`, a line that wraps over several rows comes as one.
+    """
+    return await tracked.backend.call(GetScreen(tracked.run.id, history, join))
 
 
 async def records(tracked: TrackedRun, since: int = 0) -> list[Record]:

@@ -15,5 +15,5 @@ OPERATIONS: dict[str, type[Request[Any]]] = {RunSpec.op: RunSpec} | {
 }
 
 _TRAIT_FIELDS = [f"{op}.{trait}" for op in ("run", "run_task", "dry_run") for trait in TRAITS]
-FEATURES = (*OPERATIONS, *_TRAIT_FIELDS, "rerun.caller_env", "run.stderr")
+FEATURES = (*OPERATIONS, *_TRAIT_FIELDS, "rerun.caller_env", "screen.join", "run.stderr")
 """What `status` lists. Requests are strict, so a client sends a later field unasked only to services that list it."""

@@ -77,6 +77,8 @@ class GetScreen(AboutRun[ScreenText]):
     costly = True
 
     history: Count = 0
+    join: bool = False
+    """Give a line that wraps over several rows as one. `history` and the cursor still count rows."""
 
 
 class Seen(Struct):

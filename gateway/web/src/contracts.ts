@@ -158,6 +158,7 @@ export interface GetSnapshot {
 export interface GetScreen {
   id: string;
   history?: number;
+  join?: boolean;
 }
 
 export interface Expect {

@@ -83,9 +83,13 @@ class AvtEmulator:
         charsets = "".join(_DUMPED_CHARSETS.findall(dump))
         return EmulatorState(history, self._buffer(self._primary), alternate, self.cursor(), tab_stops, charsets)
 
-    def lines(self, history: int) -> list[str]:
+    def lines(self, history: int, *, join: bool) -> list[str]:
         lines = self._shown.lines()[-self.rows - history :] if history else self._shown.view()
-        return [line.text for line in lines]
+        if not join:
+            return [line.text for line in lines]
+        unwrapper = TextUnwrapper()
+        joined = [*map(unwrapper.push, lines), unwrapper.flush()]
+        return [text for text in joined if text is not None]
 
     def compress(self) -> None:
         """avt cannot compress its scrollback."""

@@ -63,8 +63,8 @@ class Emulator(Protocol):
 
     def state(self) -> EmulatorState: ...
 
-    def lines(self, history: int) -> list[str]:
-        """The text of every visible row, after up to `history` rows of scrollback."""
+    def lines(self, history: int, *, join: bool) -> list[str]:
+        """The text of every visible row, after up to `history` rows of scrollback. `join` undoes wrapping."""
 
     def compress(self) -> None: ...
 

@@ -84,10 +84,10 @@ class GhosttyEmulator:
         self._compress_again()
         return state
 
-    def lines(self, history: int) -> list[str]:
+    def lines(self, history: int, *, join: bool) -> list[str]:
         top = self._terminal.history_rows()
         first = top - min(history, top, self._scrollback)
-        text = self._terminal.text((0, first), (self.cols - 1, top + self.rows - 1))
+        text = self._terminal.text((0, first), (self.cols - 1, top + self.rows - 1), join=join)
         self._compress_again()
         return text.split("\n")
 

@@ -115,9 +115,10 @@ class NativeTerminal:
         lib.ghostty_row_get(raw_row[0], lib.GHOSTTY_ROW_DATA_WRAP, self._flag)
         return bool(self._flag[0])
 
-    def text(self, first: Point, last: Point) -> str:
-        """A line for each row. Blank rows at the end are left out."""
+    def text(self, first: Point, last: Point, *, join: bool = False) -> str:
+        """A line for each row, or with `join` for all the rows that it wraps over. Blank last ones are left out."""
         options = _format_options()
+        options.unwrap = join
         options.emit = lib.GHOSTTY_FORMATTER_FORMAT_PLAIN
         return self._format(options, first, last)
 

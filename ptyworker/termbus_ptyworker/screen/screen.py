@@ -103,11 +103,11 @@ class Screen:
         self._draw_deferred()
         return rebuild(self._emulator.state(), self._interpreter).encode() + self._scanner.unfinished
 
-    def view(self, history: int = 0) -> VisibleText:
+    def view(self, history: int = 0, *, join: bool = False) -> VisibleText:
         """The visible text, after up to `history` rows of scrollback. Blank rows at the end are left out."""
         self._draw_deferred()
         cursor = self._emulator.cursor()
-        text = "\n".join(line.rstrip(" ") for line in self._emulator.lines(history)).rstrip("\n")
+        text = "\n".join(line.rstrip(" ") for line in self._emulator.lines(history, join=join)).rstrip("\n")
         return VisibleText(text, cursor.x, cursor.y, self._interpreter.modes.alternate)
 
     def compress(self) -> None:
