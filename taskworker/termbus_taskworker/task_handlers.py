@@ -2,44 +2,51 @@
 
 import asyncio
 
-from termbus_contracts.operations.tasks import DryRunResult, TaskInfo, TaskList
-from termbus_contracts.workers import DryRunTask, PlanTask, ReadTasks, Steps, TaskFolder, WriteTask
+from termbus_contracts.fields import Done
+from termbus_contracts.operations.tasks import DryRunResult, TaskDetails, TaskInfo, TaskList
+from termbus_contracts.workers import DryRunTask, PlanTask, ReadTask, ReadTasks, RemoveTask, Steps, WriteTask
 from termbus_runtime.handler_table import HandlerTable
+from termbus_taskworker.taskfiles import planning
 from termbus_taskworker.taskfiles.dry_run import dry_run
-from termbus_taskworker.taskfiles.planning import plan_steps
-from termbus_taskworker.taskfiles.saving import save_task
-from termbus_taskworker.taskfiles.task_index import TaskIndex
-from termbus_taskworker.taskfiles.task_list import describe, list_tasks
+from termbus_taskworker.taskfiles.saving import delete_task, save_task
+from termbus_taskworker.taskfiles.search_path import SearchPath
+from termbus_taskworker.taskfiles.task_list import describe, details, list_tasks
 from termbus_workercore.handlers import RequestContext
-from termbus_workercore.launching.folders import resolve_folder
 
 HANDLERS = HandlerTable[RequestContext]()
 
 
 @HANDLERS.register(ReadTasks)
 async def read_tasks(context: RequestContext, request: ReadTasks) -> TaskList:
-    return await asyncio.to_thread(lambda: list_tasks(_index(request.place)))
+    return await asyncio.to_thread(lambda: list_tasks(SearchPath(request.place, request.search_up)))
+
+
+@HANDLERS.register(ReadTask)
+async def read_task(context: RequestContext, request: ReadTask) -> TaskDetails:
+    return await asyncio.to_thread(lambda: details(*SearchPath(request.place, request.search_up).find(request.name)))
 
 
 @HANDLERS.register(WriteTask)
 async def write_task(context: RequestContext, request: WriteTask) -> TaskInfo:
     def write() -> TaskInfo:
-        save_task(resolve_folder(request.place.cwd, request.place.root), request.name, request.task, request.replace)
-        index = _index(request.place)
-        return describe(index, index.find(request.name))
+        path = SearchPath(request.place)
+        save_task(path.start, request)
+        return describe(*path.find(request.name))
 
     return await asyncio.to_thread(write)
 
 
+@HANDLERS.register(RemoveTask)
+async def remove_task(context: RequestContext, request: RemoveTask) -> Done:
+    await asyncio.to_thread(lambda: delete_task(SearchPath(request.place).start, request.name))
+    return Done()
+
+
 @HANDLERS.register(PlanTask)
 async def plan_task(context: RequestContext, request: PlanTask) -> Steps:
-    return Steps([planned.step for planned in await asyncio.to_thread(plan_steps, request, context.worker.config)])
+    return (await asyncio.to_thread(planning.plan_task, request, context.worker.config)).steps
 
 
 @HANDLERS.register(DryRunTask)
 async def dry_run_task(context: RequestContext, request: DryRunTask) -> DryRunResult:
     return await dry_run(request.task, context.worker.config)
-
-
-def _index(place: TaskFolder) -> TaskIndex:
-    return TaskIndex(resolve_folder(place.cwd, place.root))

@@ -12,7 +12,7 @@ from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import result_type
 from termbus_contracts.launch import LaunchSpec
 from termbus_contracts.operations.tasks import TaskDefinition
-from termbus_contracts.workers import DryRunTask, PlanTask, ReadTasks, TaskFolder, WriteTask
+from termbus_contracts.workers import DryRunTask, PlanTask, ReadTask, ReadTasks, RemoveTask, TaskFolder, WriteTask
 from termbus_taskworker.task_handlers import HANDLERS
 from termbus_workercore.launching.launch import resolve
 
@@ -37,19 +37,29 @@ class Project:
     def vscode(self, *tasks, **top):
         return self.write(".vscode/tasks.json", {"version": "2.0.0", "tasks": tasks, **top})
 
+    def go_to(self, folder, workspace=True):
+        (self.root / folder).mkdir(parents=True, exist_ok=True)
+        self.place = TaskFolder(str(self.root) if workspace else None, str(self.root / folder))
+
     def ask(self, request):
         context = SimpleNamespace(worker=SimpleNamespace(config=Config()))
         result = asyncio.run(HANDLERS[type(request)](context, request))
         return wire.unpack(wire.pack(result), result_type(type(request)))
 
-    def listing(self):
-        return self.ask(ReadTasks(self.place))
+    def listing(self, search_up=False):
+        return self.ask(ReadTasks(self.place, search_up))
 
-    def tasks(self):
-        return {task.name: task for task in self.listing().tasks}
+    def tasks(self, search_up=False):
+        return {task.name: task for task in self.listing(search_up).tasks}
 
-    def steps(self, name, env=None, clear_env=False):
-        return self.ask(PlanTask(self.place, name, env or {}, clear_env)).steps
+    def details(self, name, search_up=False):
+        return self.ask(ReadTask(self.place, name, search_up))
+
+    def plan(self, name, env=None, clear_env=False, attached=True, **options):
+        return self.ask(PlanTask(self.place, name, env or {}, clear_env, attached=attached, **options))
+
+    def steps(self, name, **options):
+        return self.plan(name, **options).steps
 
     def order(self, name):
         return [(step.name, step.needs) for step in self.steps(name)]
@@ -62,16 +72,22 @@ class Project:
             self.steps(name, **options)
         return caught.value
 
+    def launch(self, name, **options):
+        return resolve(LaunchSpec.of(self.spec(name, **options)), str(self.root), Config(), os.environ)
+
     def printed(self, name, **options):
         """What the task's own step prints when it is executed."""
-        launch = resolve(LaunchSpec.of(self.spec(name, **options)), str(self.root), Config(), os.environ)
+        launch = self.launch(name, **options)
         return subprocess.check_output(launch.argv, cwd=launch.cwd, env=launch.env, text=True)
 
-    def save(self, name, replace=False, **fields):
-        return self.ask(WriteTask(self.place, name, TaskDefinition(**fields), replace))
+    def save(self, name, /, replace=False, merge=False, unset=(), **fields):
+        return self.ask(WriteTask(self.place, name, TaskDefinition(**fields), replace, merge, list(unset)))
 
-    def dry_run(self, name, env=None):
-        return self.ask(DryRunTask(PlanTask(self.place, name, env or {}, False)))
+    def delete(self, name):
+        return self.ask(RemoveTask(self.place, name))
+
+    def dry_run(self, name, env=None, **options):
+        return self.ask(DryRunTask(PlanTask(self.place, name, env or {}, False, **options)))
 
 
 @pytest.fixture

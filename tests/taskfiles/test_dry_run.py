@@ -66,3 +66,12 @@ def test_an_odd_end_is_explained(project, command, code, said):
     result = project.dry_run("a")
     assert result.exit_code == code
     assert said in result.warnings[0]
+
+
+def test_a_dry_run_takes_arguments_inputs_and_the_upward_search(project):
+    with_dry_run(project, "printf '[%s]' # to see", 'needs = ["ask"]')
+    project.vscode({"label": "ask", "command": "echo", "args": ["${input:x}"]}, inputs=[{"id": "x", "type": "command"}])
+    project.go_to("sub")
+    result = project.dry_run("a", args=["b c"], inputs={"x": "d"}, search_up=True)
+    assert [plan.argv[-1] for plan in result.plans] == ["d", "touch ran 'b c'"]
+    assert result.stdout == b"[b c]"

@@ -4,8 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 
 from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.tasks import TaskDefinition
 
 WRITTEN = """\
 # Our tasks.
@@ -124,3 +126,75 @@ def test_any_name_and_argument_come_back_unchanged(project, name, word):
     project.save("build", replace=True, shell=word)
     assert project.spec("build").shell == word
     assert (spec.name, spec.argv, spec.env) == (name, ["echo", word], {"A": word})
+
+
+def test_a_task_is_read_back_in_the_form_that_saves_it(project):
+    path = project.toml(WRITTEN + 'cwd = "sub"\nneeds = ["npm:lint"]\n[tasks.bad]\nshel = "x"\n')
+    project.write("package.json", {"scripts": {"lint": "x"}})
+    details, before = project.details("test"), path.read_text()
+    assert details.task == TaskDefinition(argv=["pytest"], cwd="sub", needs=["npm:lint"])
+    assert (details.command, details.needs) == ("pytest", ["lint"])
+    project.save("test", replace=True, **structs.asdict(details.task))
+    assert path.read_text() == before
+    assert (project.details("lint").task, project.details("bad").task) == (None, None)
+
+
+def test_merging_changes_the_given_fields_and_keeps_the_others(project):
+    path = project.toml(WRITTEN.replace("60\n", '60\ncwd = "sub"\nenv.PORT = 80\ngroup = "g"\ntimout = 1\n'))
+    project.save("build", merge=True, timeout=5, cwd=str(project.root), unset=["group", "timout", "pty"])
+    assert path.read_text() == WRITTEN.replace("60\n", "5\nenv.PORT = 80\n")
+    project.save("test", merge=True, shell="tox")
+    project.save("new", merge=True, shell="x")
+    assert [project.details(name).task for name in ("test", "new")] == [TaskDefinition(shell=s) for s in ("tox", "x")]
+
+
+@pytest.mark.parametrize(
+    ("name", "request_fields", "said"),
+    [
+        ("build", {"merge": True, "unset": ["shell"]}, "needs a command"),
+        ("missing", {"merge": True, "timeout": 1}, "needs a command"),
+        ("build", {"merge": True, "unset": ["timout"]}, "not a field"),
+        ("build", {"merge": True, "unset": ["timeout"], "timeout": 1}, "both given and"),
+        ("build", {"merge": True, "replace": True}, "either"),
+        ("build", {"merge": True, "tty_socket": "/run/tty"}, "`tty_socket`"),
+        ("build", {"replace": True, "shell": "x", "unset": ["timeout"]}, "only with `merge`"),
+    ],
+)
+def test_a_merge_that_makes_no_sense_is_refused(project, name, request_fields, said):
+    path = project.toml(WRITTEN)
+    with pytest.raises(TermbusError, match=said):
+        project.save(name, **request_fields)
+    assert path.read_text() == WRITTEN
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("# top\n\n[tasks.a] # own\n# own\nshell = 'x'\n\n# b\nB", "# top\n\n# b\nB"),
+        ("B\n[tasks.a]\nargv = [\n  'x', # own\n]\n", "B"),
+        ("B\n# kept\n[tasks.'a']\nshell = 'x'\n# end", "B\n# kept\n# end"),
+        ('[tasks.a]\nshell = """\n[tasks.b]\n# text\n"""\nB[tasks.a.env]\nA = "1"\n', "B"),
+        ("tasks.a.shell = 'x'\n# b\ntasks.b.shell = 'y'\ntasks.a.env.A = '1'\n", "# b\ntasks.b.shell = 'y'\n"),
+        ("[tasks]\na = { shell = 'x' }\nab = 'invalid'\n", "[tasks]\nab = 'invalid'\n"),
+        ("tasks = {b = {shell = 'y'}, a = {shell = 'x'}} # all\n", "tasks = {b = {shell = 'y'}} # all\n"),
+        ("[tasks.a]\r\nwrong = 1\r\n\r\n# end\r\n", "# end\r\n"),
+        ("[tasks.a]\nshell = 'x'", ""),
+    ],
+)
+def test_deleting_a_task_keeps_every_other_line(project, before, after):
+    other = "[tasks.b]\nshell   = 'y'  # b's\n"
+    path = project.toml(before.replace("B", other))
+    project.delete("a")
+    assert path.read_bytes().decode().replace(" }", "}") == after.replace("B", other)
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "code"),
+    [(WRITTEN, "biuld", "NOT_FOUND"), (WRITTEN, "npm:build", "INVALID"), (WRITTEN + "[broken", "build", "INVALID")],
+)
+def test_a_refused_delete_leaves_the_file_alone(project, content, name, code):
+    path = project.toml(content)
+    project.write("package.json", {"scripts": {"build": "x"}})
+    with pytest.raises(TermbusError) as caught:
+        project.delete(name)
+    assert (caught.value.code, path.read_text()) == (code, content)

@@ -17,6 +17,16 @@ def test_a_task_that_calls_for_pipes_gets_no_pty(project, field):
     assert not project.spec("a").on_pty
 
 
+def test_a_request_for_pipes_holds_for_the_steps_that_leave_it_open(project):
+    project.toml("""
+        tasks.open = { shell = "x", stderr = "stdout" }
+        tasks.own = { shell = "x", pty = true }
+        tasks.root = { shell = "x", elevate = true }
+        tasks.all = { shell = "x", needs = ["open", "own", "root"] }
+    """)
+    assert [step.spec.on_pty for step in project.steps("all", pty=False)] == [False, True, True, False]
+
+
 def test_the_callers_env_lies_beneath_env_files_and_those_beneath_the_tasks_own(project):
     project.write("one.env", "B=one\nC=one\nD=one\n")
     project.write("two.env", "C=two\nD=two\n")
@@ -69,6 +79,7 @@ def test_a_bad_env_file_is_named_without_its_values(project, content, said):
         ('shell = "x"\ndry_run = []', "`dry_run` is an empty command"),
         ('[tasks.bad.web]\nshell = "x"', "a dot needs quotes"),
         ("", "needs a command"),
+        ('shell = "x"\ntty_socket = "/run/tty"', "`tty_socket` belongs to one caller"),
     ],
 )
 def test_a_wrong_task_is_refused_by_name_and_line_and_the_rest_load(project, body, said):

@@ -133,6 +133,32 @@ def test_npm_tasks_use_the_manager_of_their_package(project):
     ]
 
 
+def test_a_dependency_on_an_npm_task_needs_no_entry_of_its_own(project):
+    project.write("package.json", {"packageManager": "pnpm@9.0.0"})
+    project.write("web/package.json", {"packageManager": "yarn@4.0.0", "scripts": {"build": "x"}})
+    needs = ["npm: install", {"type": "npm", "script": "install", "path": "web/"}, "npm: build - web"]
+    project.vscode(shell("a", "x", dependsOn=needs), shell("b", "x", dependsOn="npm: install - nowhere"))
+    assert [(step.name, step.spec.argv, step.spec.cwd) for step in project.steps("a")[:-1]] == [
+        ("npm: install", ["pnpm", "install"], str(project.root)),
+        ("npm: install - web", ["yarn", "install"], str(project.root / "web")),
+        ("npm: build - web", ["yarn", "run", "build"], str(project.root / "web")),
+    ]
+    assert list(project.tasks()) == ["a", "b"]
+    assert "which is not a task" in project.refusal("b").message
+
+
+def test_a_packages_own_install_script_keeps_its_name(project):
+    project.write("package.json", {"scripts": {"install": "x"}})
+    project.vscode(shell("a", "x", dependsOn="npm: install"))
+    assert project.steps("a")[0].spec.argv == ["npm", "run", "install"]
+
+
+def test_a_listing_names_the_packages_own_manager(project):
+    project.write("package.json", {"packageManager": "pnpm@9.0.0"})
+    project.vscode({"type": "npm", "script": "build"}, {"type": "npm", "script": "install"})
+    assert [task.command for task in project.listing().tasks] == ["pnpm run build", "pnpm install"]
+
+
 def test_a_sequence_holds_back_each_dependency_with_all_that_it_needs(project):
     project.vscode(
         shell("clean", "x"),

@@ -7,12 +7,13 @@ import signal
 from msgspec import structs
 
 from termbus_contracts.config import KIB, Config
-from termbus_contracts.errors import printable
+from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.launch import LaunchSpec
 from termbus_contracts.operations.tasks import DryRunResult
 from termbus_contracts.runs import RunSpec
 from termbus_contracts.workers import PlanTask
-from termbus_taskworker.taskfiles.planning import plan_steps
+from termbus_taskworker.taskfiles.planning import plan_task
+from termbus_taskworker.taskfiles.shells.dialect import with_arguments
 from termbus_workercore.launching.launch import Launch, resolve
 from termbus_workercore.launching.worker_environment import WORKER_ENVIRONMENT
 from termbus_workercore.records.parser import RecordParser
@@ -48,22 +49,20 @@ async def dry_run(request: PlanTask, config: Config) -> DryRunResult:
 
 def _prepare(request: PlanTask, config: Config) -> tuple[DryRunResult, RunSpec, Launch | None]:
     result = DryRunResult([])
-    planned = plan_steps(request, config)
-    for step, _ in planned:
+    planned, command = plan_task(request, config)
+    for step in planned.steps:
         result.plans.append(_launch(spec := LaunchSpec.of(step.spec), request, config).plan(spec))
         if not os.path.isdir(step.spec.cwd or ""):
             result.warnings.append(printable(f"the folder of {step.name!r}, {step.spec.cwd}, does not exist yet"))
-    step, command = planned[-1]
+    step = planned.steps[-1]
     if command is None:
         return result, step.spec, None
     on_pipes = structs.replace(step.spec, kind="task", pty=False, elevate=False)
-    return (
-        result,
-        step.spec,
-        resolve(LaunchSpec.of(on_pipes), request.place.root, config, WORKER_ENVIRONMENT.current()).with_command(
-            command
-        ),
-    )
+    launch = resolve(LaunchSpec.of(on_pipes), request.place.root, config, WORKER_ENVIRONMENT.current())
+    try:
+        return result, step.spec, launch.with_command(with_arguments(command, request.args))
+    except TermbusError as error:
+        raise TermbusError(error.code, f"the `dry_run` command of {step.name!r} cannot run: {error}") from None
 
 
 def _launch(spec: LaunchSpec, request: PlanTask, config: Config) -> Launch:

@@ -3,13 +3,14 @@
 import os
 import shlex
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import TaskDefinition
 from termbus_taskworker.taskfiles.file_text import file_error, line_at, parse_json, read_text
-from termbus_taskworker.taskfiles.task import ParsedFile, Task, constant
+from termbus_taskworker.taskfiles.task import Invocation, ParsedFile, Task
 
 FILE = "package.json"
 
@@ -40,18 +41,32 @@ def _task(name: str, command: Any, manager: str) -> Task:
     if not isinstance(command, str):
         return Task(name, problem=f"{FILE}: a script must be one string")
     try:
-        argv = script_argv(manager, name)
-        return Task(name, command or shlex.join(argv), constant(TaskDefinition(argv=argv)))
+        argv = script_argv(manager, name, [])
+        return Task(name, command or shlex.join(argv), partial(_define, manager, name))
     except TermbusError as error:
         return Task(name, command, problem=f"{FILE}: {error}")
 
 
-def script_argv(manager: str, script: str) -> list[str]:
+def _define(manager: str, script: str, invocation: Invocation) -> TaskDefinition:
+    return TaskDefinition(argv=script_argv(manager, script, invocation.args))
+
+
+def script_argv(manager: str, script: str, args: list[str]) -> list[str]:
     if manager not in _LOCK_FILES.values():
         raise TermbusError("INVALID", f"the `packageManager` {manager[:40]!r} is not one of npm, pnpm, yarn and bun")
     if script.startswith("-"):
         raise TermbusError("INVALID", f"{manager} would take a name that starts with `-` for an option: rename it")
-    return [manager, "run", script]
+    # npm takes options for its own until `--`. pnpm and current yarn would hand that `--` on to the script.
+    return [manager, "run", script, *(["--"] if args and manager == "npm" else []), *args]
+
+
+def offers(folder: Path, script: str) -> bool:
+    """Whether there is a package in the folder, and `script` is `install` or one of its scripts."""
+    with suppress(TermbusError):
+        if text := read_text(folder, FILE):
+            scripts = parse_json(text.content, FILE).get("scripts")
+            return script == "install" or (isinstance(scripts, dict) and script in scripts)
+    return False
 
 
 def package_manager(folder: Path) -> str:

@@ -9,7 +9,7 @@ from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import TaskDefinition
 from termbus_taskworker.taskfiles.env_file import read_env_file
 from termbus_taskworker.taskfiles.file_text import file_error
-from termbus_taskworker.taskfiles.task import InheritedEnvironment, ParsedFile, Task
+from termbus_taskworker.taskfiles.task import Invocation, ParsedFile, Task, plus_arguments
 
 FILE = "Procfile"
 
@@ -38,11 +38,9 @@ def parse(text: str, folder: Path) -> ParsedFile:
     return parsed
 
 
-def _define(
-    name: str, command: str, position: int, env: dict[str, str], inherited: InheritedEnvironment
-) -> TaskDefinition:
-    first_port = (env.get("PORT") or inherited.variables.get("PORT") or _FIRST_PORT).strip()
+def _define(name: str, command: str, position: int, env: dict[str, str], invocation: Invocation) -> TaskDefinition:
+    first_port = (env.get("PORT") or invocation.variables.get("PORT") or _FIRST_PORT).strip()
     if not re.fullmatch(r"[0-9]{1,5}", first_port):
         raise TermbusError("INVALID", "PORT, in .env or the environment, is not a port number")
     own = {"PORT": str(int(first_port) + position * _PORT_STEP), "PS": f"{name}.1"}
-    return TaskDefinition(shell=command, env={**env, **own})
+    return plus_arguments(TaskDefinition(shell=command, env={**env, **own}), invocation.args)

@@ -1,8 +1,9 @@
-"""Writing a task into termbus.toml, and changing nothing else in it."""
+"""Writing a task into termbus.toml or deleting one, and changing nothing else in it."""
 
 import os
 import shutil
 import threading
+import tomllib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,34 +11,65 @@ from typing import Any
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import TaskDefinition
+from termbus_contracts.workers import WriteTask
 from termbus_taskworker.taskfiles.file_text import MAX_FILE_BYTES, FileText, read_text
-from termbus_taskworker.taskfiles.termbus_toml import FILE, contradiction, parse_toml
+from termbus_taskworker.taskfiles.removing import without_task
+from termbus_taskworker.taskfiles.task_index import TaskIndex
+from termbus_taskworker.taskfiles.termbus_toml import FILE, parse_toml, read_definition
 
 # Saves run on threads and each rewrites the whole file, so two at once would lose a task.
 _write_lock = threading.Lock()
 
 
-def save_task(folder: Path, name: str, definition: TaskDefinition, replace: bool) -> None:
-    fields = _fields(folder, definition)
+def save_task(folder: Path, request: WriteTask) -> None:
+    name = request.name
+    if request.merge and request.replace:
+        raise TermbusError("INVALID", "give either `merge` or `replace`")
+    if request.unset and not request.merge:
+        raise TermbusError("INVALID", "`unset` goes only with `merge`")
     with _write_lock:
         text = read_text(folder, FILE) or FileText("")
         before = parse_toml(text.content)
         tasks = before.get("tasks", {})
-        if name in tasks and not replace:
+        fields = _fields(folder, request.task)
+        if request.merge:
+            fields = _merged(tasks.get(name), fields, request.unset)
+        if fields.get("cwd") == "." and request.task.cwd:
+            del fields["cwd"]
+        read_definition(fields)
+        if name in tasks and not (request.replace or request.merge):
             raise TermbusError("CONFLICT", f"{FILE} already has a task {name!r}: choose another name, or replace it")
         content = _edited(text.content, name, fields, before | {"tasks": tasks | {name: fields}})
-        try:
-            data = text._replace(content=content).encoded()
-        except UnicodeEncodeError:
-            raise TermbusError("INVALID", f"the task holds bytes that are not text, so {FILE} cannot hold it") from None
-        if len(data) > MAX_FILE_BYTES:
-            raise TermbusError("TOO_LARGE", f"with this task, {FILE} would be too large to be read")
-        _replace_file(Path(os.path.realpath(folder / FILE)), data)
+        _write(folder, text._replace(content=content))
+
+
+def delete_task(folder: Path, name: str) -> None:
+    from tomlkit.exceptions import TOMLKitError
+
+    with _write_lock:
+        text = read_text(folder, FILE) or FileText("")
+        expected: dict[str, Any] = {"tasks": {}} | parse_toml(text.content)
+        task = TaskIndex(folder, folder).find(name)
+        if task.source != FILE or expected["tasks"].pop(task.name, None) is None:
+            raise TermbusError("INVALID", f"the task {name!r} is from {task.source}, and termbus edits only {FILE}")
+        with suppress(TOMLKitError, ValueError):
+            content = without_task(text.content, task.name)
+            if {"tasks": {}} | tomllib.loads(content) == expected:
+                return _write(folder, text._replace(content=content))
+    raise TermbusError("CONFLICT", f"{FILE} is laid out in a way that termbus cannot edit safely: remove it by hand")
+
+
+def _write(folder: Path, text: FileText) -> None:
+    try:
+        data = text.encoded()
+    except UnicodeEncodeError:
+        raise TermbusError("INVALID", f"the task holds bytes that are not text, so {FILE} cannot hold it") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise TermbusError("TOO_LARGE", f"with this task, {FILE} would be too large to be read")
+    _replace_file(Path(os.path.realpath(folder / FILE)), data)
 
 
 def _fields(folder: Path, definition: TaskDefinition) -> dict[str, Any]:
-    if why := contradiction(definition):
-        raise TermbusError("INVALID", why)
     if removed := [name for name, value in definition.env.items() if value is None]:
         raise TermbusError("INVALID", f"TOML has no null, so `env.{removed[0]}` cannot be saved: give it a value")
     fields: dict[str, Any] = wire.plain(definition)
@@ -45,9 +77,19 @@ def _fields(folder: Path, definition: TaskDefinition) -> dict[str, Any]:
     fields.pop("workspace", None)
     if definition.cwd and Path(definition.cwd).is_relative_to(folder):
         fields["cwd"] = Path(definition.cwd).relative_to(folder).as_posix()
-    if fields.get("cwd") == ".":
-        del fields["cwd"]
     return fields
+
+
+def _merged(table: Any, given: dict[str, Any], unset: list[str]) -> dict[str, Any]:
+    old = table if isinstance(table, dict) else {}
+    for key in unset:
+        if key in given:
+            raise TermbusError("INVALID", f"`{key}` is both given and in `unset`")
+        if key not in old and key not in TaskDefinition.__struct_fields__:
+            raise TermbusError("INVALID", f"`unset` names `{key}`, which is not a field of a task")
+    # A task has one command, so a new one takes the place of one in the other form.
+    replaced = {"argv", "profile"} if "shell" in given else {"shell"} if given.keys() & {"argv", "profile"} else set()
+    return {key: value for key, value in old.items() if key not in replaced.union(unset)} | given
 
 
 def _edited(content: str, name: str, fields: dict[str, Any], expected: dict[str, Any]) -> str:

@@ -5,15 +5,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from termbus_contracts.operations.tasks import TaskDefinition
+from msgspec import structs
+
+from termbus_contracts.operations.tasks import TaskDefinition, TaskInput
+from termbus_taskworker.taskfiles.shells.dialect import with_arguments
 
 
-class InheritedEnvironment(NamedTuple):
-    """The environment that a task's `${...}` variables and its PORT are read from."""
+class Invocation(NamedTuple):
+    """What one request brings to a task's definition."""
 
     variables: Mapping[str, str]
-    """The environment that the task would have without its own `env`."""
+    """The environment that the task would have without its own `env`. Its `${...}` and its PORT are read from this."""
     is_secret: Callable[[str], bool]
+    args: list[str]
+    """Words for its command. Only the task that was named has any."""
+    inputs: Mapping[str, str]
+    """A value for each of its inputs."""
 
 
 @dataclass
@@ -21,8 +28,8 @@ class Task:
     name: str
     command: str = ""
     """As written, with no variable filled in, so that a listing holds no secret. Empty if it has only `needs`."""
-    define: Callable[[InheritedEnvironment], TaskDefinition] | None = None
-    """Builds its definition for a given environment. None only if it has a `problem`."""
+    define: Callable[[Invocation], TaskDefinition] | None = None
+    """Builds its definition for one request. None only if it has a `problem`."""
     needs: list[str] = field(default_factory=list)
     in_sequence: bool = False
     """Each of `needs` waits for the one before it."""
@@ -33,6 +40,9 @@ class Task:
     """Why it cannot run."""
     source: str = ""
     """The file that defines it."""
+    inputs: list[TaskInput] = field(default_factory=list)
+    saved: TaskDefinition | None = None
+    """Its table, if it is from termbus.toml."""
 
 
 @dataclass
@@ -41,11 +51,18 @@ class ParsedFile:
 
     tasks: list[Task] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    unlisted: list[Task] = field(default_factory=list)
+    """Tasks that a listing leaves out. Each has its whole name, which means it only if it means nothing else."""
 
 
-def constant(definition: TaskDefinition) -> Callable[[InheritedEnvironment], TaskDefinition]:
-    """The `define` of a task that does not depend on the environment."""
-    return lambda _: definition
+def fixed(definition: TaskDefinition) -> Callable[[Invocation], TaskDefinition]:
+    """The `define` of a task that takes nothing from a request but its arguments."""
+    return lambda invocation: plus_arguments(definition, invocation.args)
+
+
+def plus_arguments(definition: TaskDefinition, args: list[str]) -> TaskDefinition:
+    field_name = "shell" if definition.shell else "argv"
+    return structs.replace(definition, **{field_name: with_arguments(definition.shell or definition.argv, args)})
 
 
 def command_text(definition: TaskDefinition) -> str:

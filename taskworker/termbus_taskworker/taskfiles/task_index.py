@@ -1,5 +1,6 @@
 """Reads all the task files of one folder, gives each task a unique name, and finds tasks by name."""
 
+import os
 import re
 from collections.abc import Callable
 from difflib import get_close_matches
@@ -39,33 +40,52 @@ _FILES = {task_file.prefix: task_file.file for task_file in _TASK_FILES}
 _POSSIBLE_NAME = re.compile(r"""(?<=["'.])[^"'\n\]]{1,200}(?=["'\]])""")
 
 
+def has_task_file(folder: Path) -> bool:
+    return any(os.path.exists(folder / task_file.file) for task_file in _TASK_FILES)
+
+
 class TaskIndex:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, start: Path) -> None:
+        """`start` is the folder that was asked about: this one, or one beneath it."""
         self.folder = folder
+        self.way_up = "../" * len(start.relative_to(folder).parts)
         self.tasks: dict[str, Task] = {}
         self.problems: list[str] = []
         self._by_file_and_name: dict[tuple[str, str], Task] = {}
+        self._unlisted: dict[str, Task] = {}
         # Names that an unparsable file may define. A typo there must not make `deploy` run another file's task.
         self._reserved: set[str] = set()
         self._similar: dict[str, list[str]] = {}
         for task_file in _TASK_FILES:
             self._read(task_file)
+        self.problems = [self.way_up + problem for problem in self.problems]
+
+    def claims(self, name: str) -> bool:
+        """Whether the name is a task's here, or may be one in a file that does not parse."""
+        prefix, _, rest = name.partition(":")
+        return bool(self._lookup(name)) or name in self._reserved or (prefix in _FILES and rest in self._reserved)
 
     def find(self, name: str) -> Task:
         if task := self._lookup(name):
             return task
-        raise TermbusError("NOT_FOUND", f"there is no task {name!r} in {self.folder}{self.suggestion(name)}")
+        raise self.not_found(name, str(self.folder))
+
+    def not_found(self, name: str, where: str) -> TermbusError:
+        return TermbusError("NOT_FOUND", f"there is no task {name!r} in {where}{self.suggestion(name)}")
 
     def dependency(self, task: Task, name: str) -> Task | None:
         """The task that `name` means in the `needs` of `task`. One in the same file comes first."""
         return self._by_file_and_name.get((task.source, name)) or self._lookup(name)
 
-    def suggestion(self, name: str) -> str:
-        """What to add to the error for an unknown name: similar names, or where to look for tasks."""
+    def similar(self, name: str) -> list[str]:
         if name not in self._similar and len(self._similar) < _MAX_SUGGESTION_SEARCHES:
             alike = [known for known in self.tasks if name.lower() in re.split(r":\s*", known.lower())]
             self._similar[name] = list(dict.fromkeys([*alike[:3], *get_close_matches(name, self.tasks)]))
-        if similar := self._similar.get(name):
+        return self._similar.get(name, [])
+
+    def suggestion(self, name: str) -> str:
+        """What to add to the error for an unknown name: similar names, or where to look for tasks."""
+        if similar := self.similar(name):
             suggestion = f": did you mean {' or '.join(map(repr, similar))}?"
         elif self.tasks:
             suggestion = ": `termbus task` lists them"
@@ -76,7 +96,8 @@ class TaskIndex:
     def _lookup(self, name: str) -> Task | None:
         prefix, _, rest = name.partition(":")
         # VS Code writes `npm: build`, with a space.
-        return self.tasks.get(name) or self._by_file_and_name.get((_FILES.get(prefix, ""), rest.removeprefix(" ")))
+        by_prefix = self._by_file_and_name.get((_FILES.get(prefix, ""), rest.removeprefix(" ")))
+        return self.tasks.get(name) or by_prefix or self._unlisted.get(name)
 
     def _read(self, task_file: _TaskFile) -> None:
         text = None
@@ -94,6 +115,9 @@ class TaskIndex:
             )
         for task in parsed.tasks[:MAX_TASKS_PER_FILE]:
             self._add(task_file, task)
+        for task in parsed.unlisted:
+            task.source = task_file.file
+            self._unlisted.setdefault(task.name, task)
 
     def _add(self, task_file: _TaskFile, task: Task) -> None:
         written = task.name

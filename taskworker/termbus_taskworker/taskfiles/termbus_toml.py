@@ -11,7 +11,7 @@ from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import TaskDefinition
 from termbus_taskworker.taskfiles.file_text import file_error, line_at
-from termbus_taskworker.taskfiles.task import ParsedFile, Task, command_text, constant
+from termbus_taskworker.taskfiles.task import ParsedFile, Task, command_text, fixed
 
 FILE = "termbus.toml"
 
@@ -58,27 +58,30 @@ def _has_only_needs(definition: TaskDefinition) -> bool:
     return bool(definition.needs) and not has_command
 
 
-def contradiction(definition: TaskDefinition) -> str | None:
+def _contradiction(definition: TaskDefinition) -> str | None:
     if definition.dry_run is not None and not any(definition.dry_run[:1]):
         return "`dry_run` is an empty command"
+    if definition.tty_socket:
+        return "`tty_socket` belongs to one caller's terminal, so a saved task cannot have it"
     return None if _has_only_needs(definition) else definition.contradiction()
 
 
 def _task(name: str, table: Any, line: int | None) -> Task:
     try:
-        definition = _definition(table)
+        definition = read_definition(table)
     except TermbusError as error:
         return Task(name, problem=file_error(FILE, line, error.message).message)
     return Task(
         name,
         command_text(definition),
-        constant(definition),
+        fixed(definition),
         needs=definition.needs,
         has_dry_run=definition.dry_run is not None,
+        saved=definition,
     )
 
 
-def _definition(table: Any) -> TaskDefinition:
+def read_definition(table: Any) -> TaskDefinition:
     if not isinstance(table, dict):
         raise TermbusError("INVALID", 'a task is a table: write [tasks.NAME], and shell = "..." beneath it')
     for key, value in table.items():
@@ -91,7 +94,7 @@ def _definition(table: Any) -> TaskDefinition:
             raise TermbusError("INVALID", f"put the value of `env.{not_strings[0]}` in quotes")
         table = table | {"env": texts}
     definition = wire.validate(table, TaskDefinition, "a field is wrong")
-    if why := contradiction(definition):
+    if why := _contradiction(definition):
         raise TermbusError("INVALID", why)
     return definition
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from termbus_taskworker.taskfiles.vscode.shells import POSIX, ShellSyntax, in_double_quotes
+from termbus_taskworker.taskfiles.vscode.shell_syntax import POSIX, ShellSyntax, in_double_quotes
 from termbus_taskworker.taskfiles.vscode.task_config import QuotedString, TaskConfig, text_of
 
 

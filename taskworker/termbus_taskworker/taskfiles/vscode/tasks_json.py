@@ -1,32 +1,29 @@
 """Turns the entries of tasks.json into tasks."""
 
-import os
+import re
 import shlex
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from termbus_contracts.errors import TermbusError
-from termbus_contracts.operations.tasks import TaskDefinition
+from termbus_contracts.operations.tasks import TaskInput
 from termbus_taskworker.taskfiles.file_text import file_error, line_at, parse_json
-from termbus_taskworker.taskfiles.package_json import package_manager, script_argv
-from termbus_taskworker.taskfiles.task import InheritedEnvironment, ParsedFile, Task
+from termbus_taskworker.taskfiles.package_json import offers
+from termbus_taskworker.taskfiles.task import Invocation, ParsedFile, Task
+from termbus_taskworker.taskfiles.vscode.definition import define
+from termbus_taskworker.taskfiles.vscode.input_config import read_input
 from termbus_taskworker.taskfiles.vscode.quoting import command_line
-from termbus_taskworker.taskfiles.vscode.shells import syntax_of
 from termbus_taskworker.taskfiles.vscode.task_config import (
-    TaskConfig,
     TaskIdentifier,
     for_this_platform,
     read_task_config,
-    text_of,
 )
-from termbus_taskworker.taskfiles.vscode.variables import Variables
-from termbus_workercore import system
 
 FILE = ".vscode/tasks.json"
 
 _DEFAULT_BUILD = "${defaultBuildTask}"
+_NPM_LABEL = re.compile(r"npm: ([^\0]+?)(?: - ([^\0]+))?")
 
 
 def parse(text: str, folder: Path) -> ParsedFile:
@@ -47,7 +44,18 @@ def parse(text: str, folder: Path) -> ParsedFile:
             parsed.tasks.append(_task(label, table, top, folder, default_build or _DEFAULT_BUILD))
         else:
             parsed.problems.append(file_error(FILE, None, f"task number {number} has no `label`").message)
+    for need in dict.fromkeys(need for task in parsed.tasks for need in task.needs):
+        if table := _detected_npm_task(need, folder):
+            parsed.unlisted.append(_task(need, table, {}, folder, _DEFAULT_BUILD))
     return parsed
+
+
+def _detected_npm_task(label: str, folder: Path) -> dict[str, Any] | None:
+    """VS Code offers `install` and each script of every package in the folder, with no entry in tasks.json."""
+    if not (detected := _NPM_LABEL.fullmatch(label)):
+        return None
+    script, path = detected.groups("")
+    return {"type": "npm", "script": script, "path": path} if offers(folder / path, script) else None
 
 
 def _label(table: Any) -> str | None:
@@ -73,6 +81,11 @@ def _is_default_build(table: Any) -> bool:
 
 def _task(label: str, table: dict[str, Any], top: dict[str, Any], folder: Path, default_build: str) -> Task:
     task = Task(label)
+    used: dict[str, TaskInput] = {}
+
+    def find_input(name: str) -> TaskInput:
+        return used.get(name) or used.setdefault(name, read_input(top.get("inputs"), name))
+
     try:
         config = read_task_config(table, top)
         needs = config.depends_on if isinstance(config.depends_on, list) else [config.depends_on]
@@ -80,58 +93,12 @@ def _task(label: str, table: dict[str, Any], top: dict[str, Any], folder: Path, 
         task.needs = [need.replace(_DEFAULT_BUILD, default_build) for need in labels]
         task.in_sequence, task.background = config.depends_order == "sequence", config.is_background
         task.command = f"npm run {config.script}" if config.type == "npm" else command_line(config, str)
-        task.define = partial(_define, config, folder)
-        # An unsupported feature raises in any environment. Trying an empty one lets a listing show the problem.
-        task.define(InheritedEnvironment({}, lambda _: False))
+        task.define = partial(define, config, folder, find_input)
+        # An unsupported feature raises for any request. Trying an empty one finds that, and the inputs that it uses.
+        definition = task.define(Invocation({}, lambda _: False, [], {}))
+        task.inputs = list(used.values())
+        if config.type == "npm" and not used:
+            task.command = shlex.join(definition.argv)
     except TermbusError as error:
         task.problem = f"{FILE}: {error}"
     return task
-
-
-def _define(config: TaskConfig, folder: Path, inherited: InheritedEnvironment) -> TaskDefinition:
-    variables = Variables(folder, inherited.variables)
-    fill = variables.fill
-    cwd = fill(config.options.cwd or (config.path if config.type == "npm" else ""))
-    argv = _argv(config, folder / cwd, variables)
-    env = {
-        name: fill(value) if isinstance(value, str) else None if value is None else str(value).lower()
-        for name, value in config.options.env.items()
-    }
-    public = {name: value for name, value in inherited.variables.items() if not inherited.is_secret(name)}
-    without_secrets = _argv(config, folder / cwd, Variables(folder, public))
-    if argv == without_secrets:
-        return TaskDefinition(argv=argv, cwd=cwd or None, env=env)
-    if sys.platform == "win32":
-        why = "on Windows a secret in an argument would show in listings: let the command read the variable itself"
-        raise TermbusError("INVALID", why)
-    # Listings show a run's argv but not its environment, so an argument that holds a secret is passed in a variable.
-    variable_names = {
-        word: f"ARGUMENT_{number}_SECRET" for number, word in enumerate(argv) if word not in without_secrets
-    }
-    line = " ".join(f'"${variable_names[word]}"' if word in variable_names else shlex.quote(word) for word in argv)
-    secret_env = {name: word for word, name in variable_names.items()}
-    return TaskDefinition(shell=f"exec {line}", cwd=cwd or None, env=env | secret_env)
-
-
-def _argv(config: TaskConfig, cwd: Path, variables: Variables) -> list[str]:
-    fill = variables.fill
-    if config.type == "npm":
-        if not config.script:
-            raise TermbusError("INVALID", "an npm task needs a `script`")
-        manager, *arguments = script_argv(package_manager(Path(os.path.normpath(cwd))), config.script)
-        # VS Code lists `install` among the scripts, but runs `npm install` for it.
-        return [manager, "install"] if config.script == "install" else [manager, *arguments]
-    if config.type not in ("process", "shell"):
-        why = f"tasks of type {config.type!r} need a VS Code extension: only process, shell and npm tasks run here"
-        raise TermbusError("INVALID", why)
-    if not text_of(config.command):
-        if not config.depends_on:
-            raise TermbusError("INVALID", "it has neither a `command` for this platform nor `dependsOn`")
-        return []
-    if config.type == "process":
-        return [fill(text_of(word)) for word in (config.command, *config.args)]
-    shell = config.options.shell
-    program = [fill(shell.executable)] if shell.executable else system.user_shell(variables.environment)
-    syntax = syntax_of(program[0])
-    flags = syntax.flags([fill(flag) for flag in shell.args], bool(shell.executable))
-    return [*program, *flags, command_line(config, fill, syntax)]

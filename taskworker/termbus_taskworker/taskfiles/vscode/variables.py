@@ -2,24 +2,32 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from termbus_contracts.errors import TermbusError
+from termbus_contracts.operations.tasks import TaskInput
 from termbus_taskworker.taskfiles.file_text import parse_json, read_text
+from termbus_taskworker.taskfiles.shells.dialect import Dialect
 
 _SETTINGS = ".vscode/settings.json"
 _VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+# An input's name in hexadecimal, so that quoting leaves it alone, between NULs, which no other text can hold.
+_PLACEHOLDER = re.compile(r"\0([0-9a-f]*)\0")
 _EDITOR_VARIABLES = frozenset({
     "file", "fileBasename", "fileBasenameNoExtension", "fileDirname", "fileDirnameBasename", "fileExtname",
     "fileWorkspaceFolder", "fileWorkspaceFolderBasename", "relativeFile", "relativeFileDirname", "lineNumber",
-    "columnNumber", "selectedText", "execPath", "execInstallFolder", "extensionInstallFolder", "command", "input",
+    "columnNumber", "selectedText", "execPath", "execInstallFolder", "extensionInstallFolder", "command",
 })  # fmt: skip
 
 
 class Variables:
-    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, folder: Path, environment: Mapping[str, str], answer: Callable[[str], tuple[TaskInput, str]]
+    ) -> None:
+        """`answer` gives the input of a name, and its value."""
         self.environment = environment
+        self._answer = answer
         self._folder = folder
         self._predefined = {
             **dict.fromkeys(("workspaceFolder", "workspaceRoot", "cwd"), str(folder)),
@@ -29,12 +37,28 @@ class Variables:
         }
 
     def fill(self, text: str) -> str:
+        return _PLACEHOLDER.sub(lambda match: self._typed(match[1])[1], self.fill_for_shell(text))
+
+    def fill_for_shell(self, text: str) -> str:
+        """Leaves a placeholder for what a user types, since only the whole line tells how that must be quoted."""
         return _VARIABLE.sub(self._value, text)
+
+    def finish_line(self, line: str, dialect: Dialect) -> str:
+        finished, *rest = _PLACEHOLDER.split(line)
+        for placeholder, after in zip(rest[::2], rest[1::2], strict=True):
+            wanted, value = self._typed(placeholder)
+            try:
+                finished += dialect.as_text(finished, value) + after
+            except TermbusError as error:
+                raise TermbusError(error.code, f"the value of ${{input:{wanted.name}}} is refused: {error}") from None
+        return finished
 
     def _value(self, match: re.Match[str]) -> str:
         kind, _, argument = match[1].partition(":")
         if kind == "env" and argument:
             return self.environment.get(argument, "")
+        if kind == "input":
+            return self._input(argument)
         if kind == "config" and argument:
             return _VARIABLE.sub(self._in_setting, self._setting(argument))
         if kind in self._predefined:
@@ -45,6 +69,14 @@ class Variables:
             raise TermbusError("INVALID", f"{match[0]} has a value only inside VS Code")
         # As in VS Code, any other is left for the shell.
         return match[0]
+
+    def _input(self, name: str) -> str:
+        wanted, value = self._answer(name)
+        # An option is the file's own text, and may be meant as several words, as `--release --locked` is.
+        return value if wanted.options else f"\0{name.encode().hex()}\0"
+
+    def _typed(self, placeholder: str) -> tuple[TaskInput, str]:
+        return self._answer(bytes.fromhex(placeholder).decode())
 
     def _in_setting(self, match: re.Match[str]) -> str:
         if match[1].startswith("config:"):

@@ -32,15 +32,17 @@ def command_line(program: str, arguments: Sequence[str], cmd: str) -> tuple[str,
     cmd.exe drops what follows a line end, and cannot take a long line. Both raise OSError.
     """
     if program.rstrip(". ").lower().endswith(_SCRIPT_SUFFIXES):
-        line = " ".join(
-            [_quoted(program), *(word if _NEEDS_NO_QUOTES.fullmatch(word) else _quoted(word) for word in arguments)]
-        )
+        line = " ".join([_quoted(program), *map(quote_for_cmd, arguments)])
         return cmd, _for_cmd(cmd, ["/e:on", "/v:off", *SHELL_FLAGS], line)
     flags = list(arguments[:-1])
     is_shell_line = flags[-len(SHELL_FLAGS) :] == SHELL_FLAGS and all(flag.startswith("/") for flag in flags)
     if ntpath.basename(program).lower() == "cmd.exe" and is_shell_line:
         return program, _for_cmd(program, flags, arguments[-1].strip("\r\n"))
     return program, list2cmdline(arguments)
+
+
+def quote_for_cmd(word: str) -> str:
+    return word if _NEEDS_NO_QUOTES.fullmatch(word) else _quoted(word)
 
 
 def _quoted(word: str) -> str:

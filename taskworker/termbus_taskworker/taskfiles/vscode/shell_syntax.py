@@ -1,15 +1,17 @@
-"""How each kind of shell is given a command line, and how it quotes. The name of the program tells the kind."""
+"""How VS Code gives each kind of shell a command line, and how it quotes for each."""
 
-import ntpath
 import re
 import shlex
 from collections.abc import Callable
 from typing import NamedTuple
 
+from termbus_taskworker.taskfiles.shells import cmd, posix, powershell
+from termbus_taskworker.taskfiles.shells.dialect import Dialect, dialect_of
 from termbus_workercore.system.windows.command_line import SHELL_FLAGS
 
 
 class ShellSyntax(NamedTuple):
+    dialect: Dialect
     flags: Callable[[list[str], bool], list[str]]
     """From the flags that the task gives, and whether it names the shell too, all that precede the line."""
     quoted_or_escaped: re.Pattern[str]
@@ -34,21 +36,22 @@ def in_double_quotes(text: str) -> str:
 
 
 POSIX = ShellSyntax(
+    posix,
     _dash_c,
     re.compile(r"""\\.|'[^']*'?|"[^"]*"?""", re.DOTALL),
     strong=shlex.quote,
     escape=lambda text: re.sub(r"""[ "']""", r"\\\g<0>", text),
 )
 _POWERSHELL = ShellSyntax(
+    powershell,
     _dash_c,
     re.compile(r"""`.|'[^']*'?|"[^"]*"?""", re.DOTALL),
     strong=lambda text: "'" + text.replace("'", "''") + "'",
     escape=lambda text: re.sub(r"""[ "'()]""", r"`\g<0>", text),
     call_operator="& ",
 )
-_CMD = ShellSyntax(_cmd_flags, re.compile(r'"[^"]*"?'), strong=in_double_quotes, escape=in_double_quotes)
+_CMD = ShellSyntax(cmd, _cmd_flags, re.compile(r'"[^"]*"?'), strong=in_double_quotes, escape=in_double_quotes)
 
 
 def syntax_of(program: str) -> ShellSyntax:
-    name = ntpath.basename(program).lower().removesuffix(".exe")
-    return {"cmd": _CMD, "powershell": _POWERSHELL, "pwsh": _POWERSHELL}.get(name, POSIX)
+    return next(syntax for syntax in (POSIX, _POWERSHELL, _CMD) if syntax.dialect is dialect_of(program))

@@ -1,0 +1,58 @@
+"""The folders whose tasks a request can mean, nearest first."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+
+from termbus_contracts.workers import TaskFolder
+from termbus_taskworker.taskfiles.task import Task
+from termbus_taskworker.taskfiles.task_index import TaskIndex, has_task_file
+from termbus_workercore.launching.folders import resolve_folder
+
+_REPOSITORY_MARKS = (".git", ".hg", ".jj", ".svn")
+
+
+class SearchPath:
+    def __init__(self, place: TaskFolder, search_up: bool = False) -> None:
+        self.start = resolve_folder(place.cwd, place.root)
+        self._folders = _upwards(self.start, place.root) if search_up else [self.start]
+
+    def indexes(self) -> Iterator[TaskIndex]:
+        """A folder's files are read only when it is reached."""
+        return (TaskIndex(folder, self.start) for folder in self._folders)
+
+    def find(self, name: str) -> tuple[TaskIndex, Task]:
+        searched = []
+        for index in self.indexes():
+            if index.claims(name):
+                return index, index.find(name)
+            searched.append(index)
+        explains = max(searched, key=lambda index: (bool(index.similar(name)), bool(index.tasks or index.problems)))
+        above = f", nor above it up to {self._folders[-1]}" if len(searched) > 1 else ""
+        raise explains.not_found(name, f"{self.start}{above}")
+
+
+def _upwards(start: Path, root: str | None) -> list[Path]:
+    top = Path(os.path.realpath(root)) if root else Path(start.anchor)
+    above = takewhile(lambda folder: folder.is_relative_to(top) and _is_trusted(folder, start), start.parents)
+    folders = [start, *above]
+    for count, folder in enumerate(folders, 1):
+        if any(os.path.exists(folder / mark) for mark in _REPOSITORY_MARKS):
+            return folders[:count]
+    if root:
+        return folders
+    # Nothing tells where the project ends, so the nearest task file does. One in the home folder is most often a stray.
+    home = Path(os.path.realpath(os.path.expanduser("~")))
+    nearest = next(filter(has_task_file, takewhile(lambda folder: not home.is_relative_to(folder), folders)), start)
+    return folders[: folders.index(nearest) + 1]
+
+
+def _is_trusted(folder: Path, start: Path) -> bool:
+    """Whoever can put a file into a folder such as /tmp could otherwise choose what a name runs beneath it."""
+    if sys.platform == "win32":
+        return folder != folder.parent
+    status = folder.stat()
+    return status.st_uid in (os.geteuid(), start.stat().st_uid) and not status.st_mode & stat.S_ISVTX
