@@ -29,10 +29,39 @@ _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def find_handle(client: Client, id: str) -> Handle:
-    """The handle of the run with this id, or else of the only one whose id starts with it."""
+class VerbWithWords(click.Command):
+    """A verb with an optional name, and then `words` for a command, which must follow `--`.
+
+    Without that rule, `termbus task clean build` would hand `build` to the command that cleans.
+    """
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        after_dashes = len(args) - args.index("--") - 1 if "--" in args else 0
+        rest = super().parse_args(ctx, args)
+        if len(words := list(ctx.params.get("words") or ())) > after_dashes and not ctx.resilient_parsing:
+            ctx.fail(f"Got an extra argument, {words[0]!r}. Words for the command go after `--`.")
+        return rest
+
+
+def find_run(client: Client, target: str) -> Run:
+    """The run that has this id or name, or else the only one whose id starts with it."""
     try:
-        return client.handle(id)
+        return client.find(target)
+    except TermbusError as error:
+        # The services are too old to know names, or the text is too long for one.
+        if error.code != "INVALID":
+            raise
+    return find_by_id(client, target)
+
+
+def find_handle(client: Client, target: str) -> Handle:
+    return client.handle(find_run(client, target).id)
+
+
+def find_by_id(client: Client, id: str) -> Run:
+    """The run with this id, or else the only one whose id starts with it."""
+    try:
+        return client.get(id)
     except TermbusError as error:
         if error.code not in ("NOT_FOUND", "INVALID"):
             raise
@@ -40,23 +69,21 @@ def find_handle(client: Client, id: str) -> Handle:
             client.call(ListRuns(id_prefix=id, limit=_CANDIDATES_SHOWN + 1)).runs if error.code == "NOT_FOUND" else []
         )
     if len(found) == 1:
-        return client.handle(found[0].id)
+        return found[0]
     if not found:
-        raise TermbusError("NOT_FOUND", f"there is no run {id!r}: see `termbus ls`")
+        raise TermbusError("NOT_FOUND", f"there is no run with the id {id!r}: see `termbus ls`")
     ids = ", ".join(run.id for run in found[:_CANDIDATES_SHOWN]) + (" and more" if found[_CANDIDATES_SHOWN:] else "")
     raise TermbusError("INVALID", f"{id!r} could be {ids}: give more of the id")
 
 
-def find_run(client: Client, id: str) -> Run:
-    return find_handle(client, id).run
-
-
-def for_each_run(client: Client, ids: Sequence[str], act: Callable[[Run], None]) -> bool:
+def for_each_run(
+    client: Client, targets: Sequence[str], act: Callable[[Run], None], find: Callable[[Client, str], Run] = find_run
+) -> bool:
     """Act on each run, going on after an error as `rm` does with files, and return whether there was none."""
     all_succeeded = True
-    for id in ids:
+    for target in targets:
         try:
-            act(find_run(client, id))
+            act(find(client, target))
         except TermbusError as error:
             if error.code == "UNAVAILABLE":
                 raise
@@ -92,8 +119,19 @@ def _ids(*, live: bool) -> Completer:
     )
 
 
-any_run = _ids(live=False)
-live_run = _ids(live=True)
+def _names_and_ids(*, live: bool) -> Completer:
+    names = completer(
+        lambda start: ListRuns(["queued", "running"] if live else [], search=start or None, named=True),
+        # Of several runs with one name, the newest describes it.
+        lambda page: sorted({run.name: f"{run.id} ({run.status})" for run in reversed(page.runs)}.items()),
+    )
+    ids = _ids(live=live)
+    return lambda context, parameter, start: [*names(context, parameter, start), *ids(context, parameter, start)]
+
+
+any_id = _ids(live=False)
+any_run = _names_and_ids(live=False)
+live_run = _names_and_ids(live=True)
 any_workspace = completer(lambda _: ListWorkspaces(), lambda found: [(it.id, it.root) for it in found.workspaces])
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _COLOURS = {"running": "cyan", "queued": "yellow", "succeeded": "green", "failed": "red", "lost": "red"}
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 # These columns are cut short on a narrow terminal. The others hold ids and states, which are needed whole.
-_TRUNCATED_COLUMNS = ("NAME", "COMMAND", "ROOT", "LABEL", "NOTE", "PROCESS")
+_TRUNCATED_COLUMNS = ("NAME", "COMMAND", "ROOT", "LABEL", "NOTE", "PROCESS", "FOLDER")
 
 
 def print_line(line: str) -> None:

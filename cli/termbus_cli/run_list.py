@@ -1,6 +1,7 @@
 """The list of runs. Scripts and prompts ask for it often, so it needs no argument parser and imports little."""
 
 import sys
+from collections.abc import Iterator, Mapping
 
 from termbus import Client
 from termbus_cli.printing import command_line, format_duration, format_time, print_notice, print_table, signal_or_code
@@ -37,22 +38,47 @@ def recent_runs(client: Client, request: ListRuns) -> tuple[list[Run], bool]:
 def print_runs(runs: list[Run], more: bool) -> None:
     headings = ("ID", "KIND", "STATUS", "EXIT", "CREATED", "TIME", "NAME", "COMMAND")
     if runs:
-        print_table(headings, map(_row, runs))
+        print_table(headings, _rows_for_a_person(runs) if sys.stdout.isatty() else map(_row, runs))
     if sys.stdout.isatty() and (more or not runs):
         print_notice(
             "there are older runs: see `termbus ls --all`" if runs else "no runs: start one with `termbus run` or `new`"
         )
 
 
-def _row(run: Run) -> tuple[object, ...]:
-    when = format_time(run.created_at)
+def waits_for(run: Run, known: Mapping[str, Run]) -> str | None:
+    """What a queued run waits for. A run that is in `known` goes by its name."""
+    names = [known[it].name if it in known else it.replace("group:", "group ", 1) for it in run.blocked_by]
+    return f"waits for {', '.join(names)}" if names else None
+
+
+def _rows_for_a_person(runs: list[Run]) -> Iterator[tuple[object, ...]]:
+    """Steps stand under their task, in the order that they run. A queued run says what it waits for."""
+    by_id = {run.id: run for run in runs}
+    steps: dict[str, list[Run]] = {}
+    for run in reversed(runs):
+        if run.parent and _is_step_of(run, by_id.get(run.parent)):
+            steps.setdefault(run.parent, []).append(run)
+    for run in runs:
+        if not _is_step_of(run, by_id.get(run.parent or "")):
+            yield _row(run, note=waits_for(run, by_id))
+            for step in (own := steps.get(run.id, [])):
+                yield _row(step, "└ " if step is own[-1] else "├ ", waits_for(step, by_id))
+
+
+def _is_step_of(run: Run, task: Run | None) -> bool:
+    """A task that was removed may have left its steps, and its id to a run that is a step itself."""
+    return task is not None and task.parent is None
+
+
+def _row(run: Run, indent: str = "", note: str | None = None) -> tuple[object, ...]:
+    command = command_line(run.argv)
+    times = format_time(run.created_at), format_duration(run)
     return (
         run.id,
         run.kind,
         run.status,
         signal_or_code(run),
-        when,
-        format_duration(run),
-        run.name,
-        command_line(run.argv),
+        *times,
+        indent + run.name,
+        f"({note}) {command}" if note else command,
     )

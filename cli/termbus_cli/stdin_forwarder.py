@@ -4,6 +4,7 @@ import queue
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from termbus import Handle
 from termbus_cli import console
@@ -33,10 +34,16 @@ class StdinForwarder:
     @contextmanager
     def forwarding_to(self, handle: Handle, *, viewer: str | None = None, forward_eof: bool = True) -> Iterator[None]:
         """Send stdin to the run for the length of the block, and with `forward_eof` its end too."""
+        with self.forwarding(partial(handle.write, viewer=viewer), eof_to=handle if forward_eof else None):
+            yield
+
+    @contextmanager
+    def forwarding(self, write: Callable[[bytes], object], *, eof_to: Handle | None = None) -> Iterator[None]:
+        """Give stdin to `write` for the length of the block."""
         if self._reader_thread.ident is None:
             self._reader_thread.start()
         finished = threading.Event()
-        sender = threading.Thread(target=self._send, args=(handle, viewer, forward_eof, finished.is_set), daemon=True)
+        sender = threading.Thread(target=self._send, args=(write, eof_to, finished.is_set), daemon=True)
         sender.start()
         try:
             yield
@@ -73,18 +80,18 @@ class StdinForwarder:
             self._free_slots.release(len(pieces))
         return b"".join(pieces)
 
-    def _send(self, handle: Handle, viewer: str | None, forward_eof: bool, is_finished: Callable[[], bool]) -> None:
+    def _send(self, write: Callable[[bytes], object], eof_to: Handle | None, is_finished: Callable[[], bool]) -> None:
         try:
             while not is_finished() and not (self._at_eof and self._queue.empty()):
                 if data := self._take():
-                    handle.write(data, viewer=viewer)
-            if forward_eof and not is_finished() and not self.detached.is_set() and not self.failure:
-                handle.write_eof()
+                    write(data)
+            if eof_to and not is_finished() and not self.detached.is_set() and not self.failure:
+                eof_to.write_eof()
         except TermbusError as error:
             # CONFLICT means that the run has ended or closed its stdin, and it need not read all of its input.
             if error.code != "CONFLICT":
                 self.failure = error
-        if self.failure and forward_eof:
+        if self.failure and eof_to:
             # Stop the run. Given end-of-file it would take partial input as complete, and without it would never end.
             with suppress(TermbusError):
-                handle.stop("SIGINT")
+                eof_to.stop("SIGINT")

@@ -11,9 +11,9 @@ from termbus_contracts.errors import TermbusError
 SECTIONS = {
     "Start and stop termbus": ("up", "down", "restart", "status", "url", "doctor", "service"),
     "Start something": ("run", "new", "task", "rerun", "open"),
-    "Look at runs": ("ls", "show", "logs", "wait", "recording", "activity"),
+    "Look at runs": ("ls", "show", "logs", "wait", "recording", "activity", "rename"),
     "End runs": ("stop", "kill", "rm"),
-    "Use a terminal": ("attach", "send", "screen", "expect", "tmux"),
+    "Use a terminal": ("attach", "send", "screen", "expect", "resize", "tmux"),
     "Set up": ("workspace", "worker", "profiles", "completion"),
     "Run one service in the foreground": ("broker", "ptyworker", "taskworker", "gateway"),
 }
@@ -79,5 +79,5 @@ def termbus() -> None:
     Examples:
       termbus up --background        start termbus and open its page
       termbus run -- make test       run a command, and see it in the page too
-      termbus attach $(termbus new)  open a terminal that outlives this one
+      termbus attach api --create    use the terminal `api`, which outlives this one
     """

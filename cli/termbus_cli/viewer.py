@@ -10,7 +10,7 @@ from typing import Any
 from termbus import Client, Gap, Handle, Snapshot
 from termbus_cli import console
 from termbus_cli.display import STDOUT, Display
-from termbus_cli.printing import print_gap, print_notice, terminal_size
+from termbus_cli.printing import command_line, print_gap, print_notice, terminal_size
 from termbus_cli.screen_guard import RESTORE_TITLE, SAVE_TITLE
 from termbus_cli.signals import handle_signals
 from termbus_cli.stdin_forwarder import StdinForwarder
@@ -50,9 +50,10 @@ def refuse_own_output(run: Run) -> None:
         raise TermbusError("INVALID", f"this is run {run.id}: showing it inside itself would never end")
 
 
-def print_detached(run: Run) -> None:
+def print_detached(run: Run, target: str | None = None) -> None:
+    """`target` is what the user called the run."""
     console.write_all(STDOUT, b"\n")
-    print_notice(f"detached. Come back with `termbus attach {run.id}`")
+    print_notice(f"detached. Come back with `{command_line(['termbus', 'attach', target or run.id])}`")
 
 
 class Viewer:

@@ -4,7 +4,7 @@ import os
 from types import TracebackType
 from typing import Self
 
-from termbus._library import client_operations, run_control, run_input, run_output, starting
+from termbus._library import client_operations, run_control, run_input, run_output, saved_tasks, starting
 from termbus._library.asyncio_backend import AsyncioBackend
 from termbus._library.asyncio_methods import AsyncMethods, iterator, method, method_returning
 from termbus._library.backend import Backend
@@ -57,22 +57,28 @@ class AsyncClient(AsyncMethods[Backend]):
     stream = method_returning(AsyncStream, starting.stream)
     start = method_returning(AsyncHandle, starting.start)
     terminal = method_returning(AsyncHandle, starting.terminal)
+    find_or_start = method_returning(AsyncHandle, starting.find_or_start)
     rerun = method_returning(AsyncHandle, starting.rerun)
-    start_task = method_returning(AsyncHandle, starting.start_task)
+    start_task = method_returning(AsyncHandle, saved_tasks.start_task)
     dry_run = method(starting.dry_run)
-    dry_run_task = method(starting.dry_run_task)
+    dry_run_task = method(saved_tasks.dry_run_task)
     open = method(client_operations.open)
 
     handle = method_returning(AsyncHandle, client_operations.handle)
     get = method(client_operations.get)
+    find = method(client_operations.find)
     runs = method(client_operations.runs)
     wait = method(client_operations.wait)
     stop = method(client_operations.stop)
     kill = method(client_operations.kill)
     kill_named = method(client_operations.kill_named)
+    rename = method(client_operations.rename)
     remove = method(client_operations.remove)
 
-    tasks = method(client_operations.tasks)
+    tasks = method(saved_tasks.tasks)
+    get_task = method(saved_tasks.get_task)
+    save_task = method(saved_tasks.save_task)
+    delete_task = method(saved_tasks.delete_task)
     profiles = method(client_operations.profiles)
     activity = method(client_operations.activity)
     follow_activity = iterator(client_operations.follow_activity)

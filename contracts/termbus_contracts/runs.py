@@ -1,5 +1,8 @@
 """What to run, what became of it, and the states in between."""
 
+import re
+from fnmatch import translate
+from functools import cache
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -50,6 +53,15 @@ TERMINAL_VARIABLES = (
     "KONSOLE_*", "GNOME_TERMINAL_*", "WT_SESSION", "WT_PROFILE_ID", "VSCODE_*", "SSH_TTY", "GPG_TTY",
 )  # fmt: skip
 """Patterns of the names that describe one particular terminal, and so are untrue in any other."""
+
+
+def describes_terminal(variable: str) -> bool:
+    return bool(_terminal_variable().match(variable))
+
+
+@cache
+def _terminal_variable() -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, TERMINAL_VARIABLES)))
 
 
 class Attention(Struct):

@@ -12,6 +12,9 @@ from termbus_contracts import wire, workers
 from termbus_contracts.launch import LaunchSpec, ProcessState
 from termbus_contracts.runs import Run
 
+MISSING_OPERATIONS = (workers.FilterByProject, workers.ReadTask, workers.RemoveTask)
+"""The requests that such a worker does not know."""
+
 
 class _Header(Struct):
     type: str = ""

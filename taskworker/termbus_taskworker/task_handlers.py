@@ -4,8 +4,19 @@ import asyncio
 
 from termbus_contracts.fields import Done
 from termbus_contracts.operations.tasks import DryRunResult, TaskDetails, TaskInfo, TaskList
-from termbus_contracts.workers import DryRunTask, PlanTask, ReadTask, ReadTasks, RemoveTask, Steps, WriteTask
+from termbus_contracts.workers import (
+    DryRunTask,
+    FilterByProject,
+    Folders,
+    PlanTask,
+    ReadTask,
+    ReadTasks,
+    RemoveTask,
+    Steps,
+    WriteTask,
+)
 from termbus_runtime.handler_table import HandlerTable
+from termbus_taskworker.projects import in_same_project
 from termbus_taskworker.taskfiles import planning
 from termbus_taskworker.taskfiles.dry_run import dry_run
 from termbus_taskworker.taskfiles.saving import delete_task, save_task
@@ -50,3 +61,8 @@ async def plan_task(context: RequestContext, request: PlanTask) -> Steps:
 @HANDLERS.register(DryRunTask)
 async def dry_run_task(context: RequestContext, request: DryRunTask) -> DryRunResult:
     return await dry_run(request.task, context.worker.config)
+
+
+@HANDLERS.register(FilterByProject)
+async def filter_by_project(context: RequestContext, request: FilterByProject) -> Folders:
+    return Folders(await asyncio.to_thread(in_same_project, request.cwd, request.paths))

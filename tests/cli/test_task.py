@@ -1,6 +1,12 @@
+import json
+import re
+import subprocess
+from subprocess import PIPE
+
 import pytest
 
-from termbus_contracts.operations.catalog import ListRuns
+from termbus_contracts.operations.catalog import Get, ListRuns
+from tests.support.waiting import until
 
 TASKS = """
 [tasks.build]
@@ -44,7 +50,106 @@ def test_piped_input_reaches_the_task_itself_and_not_what_it_needs(stack):
     assert "got yes" in stack.cli("task", "ask", input="yes\n").stdout
 
 
-def test_a_failed_step_skips_the_task_and_says_so(stack):
-    done = stack.cli("task", "ask", "-e", "FAIL=3", check=False)
-    assert (done.returncode, done.stdout) == (125, "built\n")
-    assert "skipped" in done.stderr
+def test_a_failed_step_gives_its_exit_code_and_the_last_line_names_it(stack):
+    done = stack.cli("task", "twice", "-e", "FAIL=3", check=False)
+    assert (done.returncode, done.stdout) == (3, "built\n")
+    assert "skipped: its step build (run " in done.stderr.splitlines()[-1]
+
+
+def test_ctrl_c_starts_nothing_more_although_the_step_exits_well(stack, outer):
+    (stack.root / "termbus.toml").write_text("""
+        tasks.build = { shell = "trap 'echo trapped; exit 0' INT; echo building $((1+1)); while :; do sleep 0.1; done" }
+        tasks.test = { shell = "touch tested", needs = ["build"] }
+        tasks.deploy = { shell = "true", needs = ["test"] }
+    """)
+    for number, redirection in enumerate(("", "> >(trap '' INT; cat)")):
+        outer.enter(f"clear; termbus task deploy {redirection}; echo code {number} $?")
+        outer.shows("building 2")
+        outer.press("C-c")
+        outer.shows(f"code {number} 130")
+        outer.shows("trapped")
+        outer.enter("clear")
+        until(lambda: "building" not in outer.screen())
+    assert {run.status for run in stack.call(ListRuns()).runs} == {"stopped"}
+    assert not (stack.root / "tested").exists()
+
+
+PARALLEL = """
+tasks.slow = { shell = "echo slow 1; printf 'go on? '; read answer </dev/tty; echo slow $answer" }
+tasks.crash = { shell = "echo crash 1; echo crash 2 >&2; exit 4" }
+tasks.both = { shell = "echo never", needs = ["slow", "crash"] }
+"""
+
+
+def test_parallel_steps_show_merged_and_a_crash_is_told_at_once(stack, outer):
+    (stack.root / "termbus.toml").write_text(PARALLEL)
+    outer.enter("termbus task both; echo code $?")
+    for text in ("slow  | slow 1\n", "crash | crash 2\n", "crash failed: exited with code 4", "slow  | go on?"):
+        outer.shows(text)
+    assert "code 4\n" not in outer.screen().rpartition("go on?")[2]
+    outer.enter("yes")
+    outer.shows("slow  | go on? yes\nslow  | slow yes\ntermbus: run ")
+    outer.shows("code 4\nouter>")
+
+
+def test_in_a_pipe_parallel_steps_keep_their_order_and_a_crash_is_still_told_at_once(stack):
+    gated = PARALLEL.replace("printf 'go on? '; read answer </dev/tty", "until test -e go; do sleep 0.02; done")
+    (stack.root / "termbus.toml").write_text(gated)
+    options = {"env": stack.env, "cwd": stack.root, "text": True, "stdin": subprocess.DEVNULL}
+    with subprocess.Popen([stack.termbus, "task", "both"], stdout=PIPE, stderr=PIPE, **options) as task:
+        assert any("crash failed" in line for line in task.stderr)
+        (stack.root / "go").touch()
+        assert (task.stdout.read(), task.wait()) == ("slow 1\nslow\ncrash 1\n", 4)
+        assert task.stderr.readline() == "crash 2\n"
+
+
+def test_a_file_gets_the_bytes_that_the_command_wrote(stack, outer):
+    (stack.root / "termbus.toml").write_text(r"""
+        tasks.prepare = { shell = 'echo a,b; echo preparing >&2' }
+        tasks.report = { shell = 'test -t 1 || printf "1,\033[c\377\n"', needs = ["prepare"] }
+        tasks.coloured = { shell = 'test -t 1 && echo on a terminal $TMUX', pty = true }
+    """)
+    outer.enter("termbus task report > out.csv; termbus task coloured > pty.txt; echo code $?")
+    outer.shows("code 0")
+    assert (stack.root / "out.csv").read_bytes() == b"a,b\n1,\x1b[c\xff\n"
+    assert (stack.root / "pty.txt").read_bytes() == b"on a terminal\r\n"
+    assert "preparing" in outer.screen()
+    assert stack.call(Get(stack.cli("task", "-b", "report").stdout.strip())).pty
+
+
+def test_words_after_the_dashes_reach_the_command_from_a_subfolder(stack):
+    (stack.root / "termbus.toml").write_text(r"""
+        tasks.build = { shell = "printf '<%s>' build" }
+        tasks.test = { shell = "printf '<%s>'", needs = ["build"] }
+    """)
+    (inside := stack.root / "src/deep").mkdir(parents=True)
+    done = stack.cli("task", "test", "--", "-k", "log in; $HOME", "--", cwd=inside)
+    assert done.stdout == "<build><-k><log in; $HOME><-->"
+    assert stack.cli("task", cwd=inside).stdout.startswith("build\t")
+    assert stack.cli("task", "test", "-C", inside, check=False).returncode == 125
+    assert "go after `--`" in stack.cli("task", "test", "build", check=False).stderr
+
+
+def test_an_input_comes_from_a_flag_or_else_a_prompt_or_else_its_default(stack, outer):
+    inputs = [{"id": "who", "type": "promptString", "description": "Greet whom", "default": "world"}]
+    tasks = [{"label": "greet", "type": "process", "command": "echo", "args": ["hello ${input:who}"]}]
+    (stack.root / ".vscode").mkdir()
+    (stack.root / ".vscode/tasks.json").write_text(json.dumps({"version": "2.0.0", "tasks": tasks, "inputs": inputs}))
+    assert stack.cli("task", "greet").stdout == "hello world\n"
+    outer.enter("termbus task greet --input who=flag; termbus task greet")
+    outer.shows("hello flag\nGreet whom [world]:")
+    outer.enter("prompt")
+    outer.shows("hello prompt")
+
+
+def test_at_a_terminal_steps_stand_under_their_task_and_say_what_they_wait_for(stack, outer):
+    (stack.root / "termbus.toml").write_text(TASKS.replace("echo built;", "sleep 600;"))
+    id = stack.cli("task", "-b", "twice").stdout.strip()
+    rows = [line.split("\t") for line in stack.cli("ls").stdout.splitlines()]
+    assert [(len(row), row[6]) for row in rows] == [(8, "twice"), (8, "ask"), (8, "build")]
+    outer.enter("termbus ls; echo shown $?")
+    outer.shows("shown 0")
+    assert re.search(rf"{id} .* twice +\(waits for ask\).*\n.*├ build.*\n.*└ ask +\(waits for build", outer.screen())
+    outer.enter("clear; termbus show twice")
+    outer.shows("waits for build")
+    assert re.search(r"STEP .*\nbuild .* running .*\nask .* queued .* waits for build", outer.screen())

@@ -13,7 +13,7 @@ from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.operations.catalog import Rerun
 from termbus_contracts.operations.tasks import RunTask
 from termbus_contracts.runs import Run
-from termbus_contracts.workers import ReadTask
+from termbus_contracts.workers import ReadTask, ReadTasks
 
 
 @HANDLERS.register(Rerun)
@@ -46,10 +46,12 @@ async def _task_request(call: Call, task: TaskCall) -> RunTask | None:
     if not task.request:
         return None
     request = wire.convert(task.request, RunTask)
+    pool, folder = call.broker.pool, task_folder(call.broker, request)
     try:
-        found = await call.broker.pool.ask_any(ReadTask(task_folder(call.broker, request), request.name))
+        found = await pool.ask_any(ReadTask(folder, request.name))
     except TermbusError as error:
-        if error.code != "NOT_FOUND":
+        # A file that cannot be read may still have the task.
+        if error.code != "NOT_FOUND" or (await pool.ask_any(ReadTasks(folder))).problems:
             raise
         return None
     request.inputs = {it.name: request.inputs[it.name] for it in found.inputs if it.name in request.inputs}
@@ -84,6 +86,7 @@ async def _rerun_spec(call: Call, request: Rerun, entry: RunEntry, stored: Store
         after=request.after,
         backpressure=False,
         tty_socket=None,
+        caller=None,
         workspace=old.workspace,
         env=_from_caller(request, stored.secrets) | stored.spec.env | request.env,
         cols=request.cols or old.cols or stored.spec.cols,

@@ -12,11 +12,12 @@ from termbus_broker.state import BrokerState
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import AboutFolder, RunTask
-from termbus_contracts.runs import Run, RunSpec
+from termbus_contracts.runs import Run, RunSpec, describes_terminal
+from termbus_contracts.traits import with_traits
 from termbus_contracts.workers import PlanTask, Step, Steps, TaskFolder
 
 # These are about the client that is waiting for the task, and nobody is waiting for a rerun.
-_NOT_STORED = ("env", "attached", "stdin", "backpressure", "tty_socket", "search_up")
+_NOT_STORED = ("env", "attached", "stdin", "backpressure", "tty_socket", "caller", "search_up")
 
 
 def task_folder(broker: BrokerState, request: AboutFolder[Any]) -> TaskFolder:
@@ -79,11 +80,16 @@ def _workspace(broker: BrokerState, request: AboutFolder[Any]) -> str | None:
 
 def _with_request(spec: RunSpec, request: RunTask, *, own: bool) -> RunSpec:
     usual = RunSpec()
-    spec = structs.replace(spec)
+    spec = with_traits(spec, request)
     if (spec.cols, spec.rows) == (usual.cols, usual.rows):
         spec.cols, spec.rows = request.cols, request.rows
     if spec.detached:
         return spec
+    if spec.on_pty and not request.pty:
+        # The caller expected pipes, and so has sent the variables that describe its own terminal.
+        spec.env = {
+            name: it for name, it in spec.env.items() if not (describes_terminal(name) and it == request.env.get(name))
+        }
     if not spec.on_pty:
         spec.tty_socket = request.tty_socket
         # `fail_on` watches stderr alone.

@@ -304,5 +304,6 @@ def _ended(run: Run, status: str, reason: str, message: str) -> Run:
 def _skipped(run: Run, cause: Run) -> Run:
     if cause.parent != run.id:
         return _ended(run, "skipped", "dependency", f"it comes after {cause.id}, which ended {cause.status}")
-    why = f"its step {cause.name} (run {cause.id}) ended {cause.status}: {cause.message or cause.reason}"
+    ending = "failed" if cause.status == "failed" else f"was {cause.status}"
+    why = f"its step {cause.name} (run {cause.id}) {ending}: {cause.message or cause.reason}"
     return structs.replace(_ended(run, "skipped", "dependency", why), failed_step=cause.id)

@@ -12,7 +12,7 @@ import zmq
 from termbus._bus import sockets
 from termbus._bus.channel import Channel
 from termbus_broker.transport.auth import Authenticator
-from termbus_contracts import wire, workers
+from termbus_contracts import wire, workers, workers_v1
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import R, Request, result_type
 from termbus_contracts.formats import WORKER_PROTOCOL
@@ -101,7 +101,10 @@ class WorkerPool:
 
     async def ask_any(self, request: Request[R]) -> R:
         """Ask a worker of the kind that answers this operation."""
-        return await self.ask(self.any(request.answered_by), request)
+        name = self.any(request.answered_by)
+        if self.workers[name].outdated and isinstance(request, workers_v1.MISSING_OPERATIONS):
+            raise TermbusError("UNAVAILABLE", outdated_message(name))
+        return await self.ask(name, request)
 
     def notify(self, name: str, notice: workers.ToWorker) -> bool:
         return self._send(name, [b"", wire.pack(notice)])

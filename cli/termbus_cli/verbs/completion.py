@@ -12,7 +12,7 @@ _SHELLS: dict[str, type[ShellComplete]] = {"bash": BashComplete, "zsh": ZshCompl
 @click.argument("shell", type=click.Choice(list(_SHELLS)))
 @click.pass_context
 def command(context: click.Context, shell: str) -> None:
-    """Print the script that completes verbs, flags, ids and task names.
+    """Print the script that completes verbs, flags, runs and tasks.
 
     \b
     Examples:

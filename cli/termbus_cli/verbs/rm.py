@@ -5,7 +5,7 @@ import sys
 import click
 
 from termbus import Client
-from termbus_cli.arguments import any_run, for_each_run, json_option
+from termbus_cli.arguments import any_id, find_by_id, for_each_run, json_option
 from termbus_cli.printing import print_json
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.catalog import Remove
@@ -13,15 +13,17 @@ from termbus_contracts.runs import Run
 
 
 @click.command("rm")
-@click.argument("ids", metavar="ID...", nargs=-1, required=True, shell_complete=any_run)
+@click.argument("ids", metavar="ID...", nargs=-1, required=True, shell_complete=any_id)
 @click.option("-f", "--force", is_flag=True, help="Stop a live run first.")
 @json_option
 def command(ids: tuple[str, ...], force: bool, as_json: bool) -> None:
     """Forget runs, and delete their output.
 
+    It takes ids and not names, since a name moves on to another run once one is gone.
+
     \b
     Examples:
-      termbus rm build
+      termbus rm k3v9qa
       termbus rm $(termbus ls -aq --status succeeded)
     """
     removed = []
@@ -32,7 +34,7 @@ def command(ids: tuple[str, ...], force: bool, as_json: bool) -> None:
         removed.append(client.call(Remove(run.id, force)))
 
     with Client() as client:
-        fine = for_each_run(client, ids, remove)
+        fine = for_each_run(client, ids, remove, find_by_id)
     if as_json:
         print_json(removed)
     sys.exit(0 if fine else 1)

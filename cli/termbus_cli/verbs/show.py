@@ -1,14 +1,25 @@
 """termbus show"""
 
 import json
+import sys
 
 import click
 import msgspec
 
-from termbus import Client
+from termbus import Client, OlderServices
 from termbus_cli.arguments import any_run, find_run, json_option
-from termbus_cli.printing import command_line, format_duration, format_time, print_json, print_line
+from termbus_cli.printing import (
+    command_line,
+    format_duration,
+    format_time,
+    print_json,
+    print_line,
+    print_table,
+    signal_or_code,
+)
+from termbus_cli.run_list import waits_for
 from termbus_cli.safe_text import visible
+from termbus_contracts.runs import Run
 
 # These fields are bookkeeping for clients, and mean nothing to a person.
 _HIDDEN_FIELDS = ("revision", "removed", "size_offset")
@@ -19,7 +30,7 @@ _LABEL_WIDTH = 14
 @click.argument("id", shell_complete=any_run)
 @json_option
 def command(id: str, as_json: bool) -> None:
-    """Show all about one run.
+    """Show all about one run. At a terminal, a task is followed by its steps.
 
     \b
     Examples:
@@ -28,6 +39,7 @@ def command(id: str, as_json: bool) -> None:
     """
     with Client() as client:
         run = find_run(client, id)
+        steps = _steps(client, run) if sys.stdout.isatty() and not as_json else []
     if as_json:
         print_json(run)
         return
@@ -35,6 +47,21 @@ def command(id: str, as_json: bool) -> None:
     for name, value in fields.items():
         if name not in _HIDDEN_FIELDS and value is not None and value is not False and value != []:
             print_line(f"{name + ':':<{_LABEL_WIDTH}}{visible(_format_field(name, value))}")
+    if steps:
+        by_id = {step.id: step for step in steps}
+        rows = [
+            (it.name, it.id, it.status, signal_or_code(it), format_duration(it), waits_for(it, by_id) or it.message)
+            for it in steps
+        ]
+        print_line("")
+        print_table(("STEP", "ID", "STATUS", "EXIT", "TIME", "NOTE"), rows)
+
+
+def _steps(client: Client, run: Run) -> list[Run]:
+    try:
+        return client.runs(parent=run.id, limit=None)[::-1]
+    except OlderServices:
+        return []
 
 
 def _format_field(name: str, value: object) -> str:

@@ -2,24 +2,47 @@
 
 import os
 import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
 import click
 
-from termbus import Client, Handle
-from termbus_cli.arguments import any_workspace, completer, env_option, json_option
+from termbus import Client, OlderServices
+from termbus_cli import console
+from termbus_cli.arguments import VerbWithWords, any_workspace, completer, env_option, json_option
 from termbus_cli.background_run import print_started
+from termbus_cli.display import STDERR, STDOUT
 from termbus_cli.dry_run import print_dry_run
-from termbus_cli.foreground import Foreground
+from termbus_cli.foreground import has_stdin
 from termbus_cli.printing import print_json, print_notice, print_table, terminal_size
-from termbus_contracts.operations.tasks import ListTasks, TaskList
+from termbus_cli.safe_text import visible
+from termbus_cli.task_view.foreground import TaskForeground
+from termbus_cli.viewer import interactive
+from termbus_contracts.operations.tasks import ListTasks, TaskInput, TaskList
 
-_any_task = completer(lambda _: ListTasks(cwd=os.getcwd()), lambda found: [(it.name, it.command) for it in found.tasks])
+T = TypeVar("T")
+
+_any_task = completer(
+    lambda _: ListTasks(cwd=os.getcwd(), search_up=True), lambda found: [(it.name, it.command) for it in found.tasks]
+)
 
 
-@click.command("task")
+def _inputs(_context: click.Context, _parameter: click.Parameter, settings: Sequence[str]) -> dict[str, str]:
+    parts = [setting.partition("=") for setting in settings]
+    if not all(name and equals for name, equals, _ in parts):
+        raise click.BadParameter("give NAME=VALUE")
+    return {name: value for name, _, value in parts}
+
+
+@click.command("task", cls=VerbWithWords)
 @click.argument("name", required=False, shell_complete=_any_task)
+@click.argument("words", metavar="[-- ARGS]", nargs=-1, type=click.UNPROCESSED)
 @click.option("-b", "--background", is_flag=True, help="Print the run's id and return at once.")
-@click.option("-n", "--no-stdin", is_flag=True, help="Do not pass on this command's stdin.")
+@click.option("-n", "--no-stdin", is_flag=True, help="Do not pass on this command's stdin, and ask for no inputs.")
+@click.option(
+    "-i", "--input", "inputs", multiple=True, metavar="NAME=VALUE", callback=_inputs, help="Answer ${input:NAME}."
+)
 @click.option("--dry-run", is_flag=True, help="Run its `dry_run` command, or else tell what would start.")
 @click.option("-C", "--cwd", type=click.Path(file_okay=False), help="Use this folder's tasks.")
 @click.option("-w", "--workspace", metavar="ID", shell_complete=any_workspace, help="Use this workspace's tasks.")
@@ -27,55 +50,91 @@ _any_task = completer(lambda _: ListTasks(cwd=os.getcwd()), lambda found: [(it.n
 @json_option
 def command(
     name: str | None,
+    words: tuple[str, ...],
     background: bool,
     no_stdin: bool,
+    inputs: dict[str, str],
     dry_run: bool,
-    cwd: str | None,
-    workspace: str | None,
     env: dict[str, str],
     as_json: bool,
+    **folder: Any,
 ) -> None:
-    """List this folder's tasks, or run one with all that it needs.
+    """List the project's tasks, or run one with all that it needs.
 
-    Tasks come from termbus.toml, package.json, .vscode/tasks.json and a Procfile. The exit code is as for `run`.
+    Tasks come from termbus.toml, package.json, .vscode/tasks.json, a Procfile, a Makefile, a justfile and
+    pyproject.toml, here or in a folder above, up to the repository's root. ARGS are added to the task's own command.
+
+    At a terminal each step gets a PTY. In a pipe or a file each gets pipes, and stdout has their bytes alone. The exit
+    code is as for `run`, or that of the step that failed.
 
     \b
     Examples:
       termbus task
-      termbus task test
-      termbus task deploy --dry-run
+      termbus task test -- -k login
+      termbus task report > out.csv
+      termbus task deploy --input stage=test --dry-run
     """
     client = Client()
+    search = {} if folder["cwd"] or folder["workspace"] else {"search_up": True}
     if name is None:
-        if background or dry_run:
+        if background or dry_run or inputs:
             raise click.UsageError("Name a task. `termbus task` lists them.")
-        _list(client.tasks(cwd=cwd, workspace=workspace), as_json)
+        _list(_call(client.tasks, folder, search), as_json)
         return
-    if dry_run:
-        result = client.dry_run_task(name, cwd=cwd, workspace=workspace, env=env)
-        sys.exit(print_dry_run(result, as_json=as_json))
-    if as_json and not background:
+    if as_json and not (background or dry_run):
         raise click.UsageError("--json needs -b or --dry-run: in the foreground, stdout is the task's own.")
-    cols, rows = terminal_size()
-    handle = client.start_task(name, cwd=cwd, workspace=workspace, env=env, cols=cols, rows=rows)
+    if not no_stdin and os.isatty(0) and os.isatty(STDERR):
+        inputs |= {it.name: _ask(it) for it in _task_inputs(client, name, folder | search) if it.name not in inputs}
+    asked = folder | {"name": name, "env": env, "args": words, "inputs": inputs}
+    if dry_run:
+        sys.exit(print_dry_run(_call(client.dry_run_task, asked, search), as_json=as_json))
+    asked["cols"], asked["rows"] = terminal_size()
     if background:
-        print_started(handle.run, as_json)
-    else:
-        sys.exit(Foreground(client, _steps(client, handle), forward_stdin=not no_stdin).view())
+        print_started(_call(client.start_task, asked, search).run, as_json)
+        return
+    with ExitStack() as stack:
+        task = _call(client.start_task, asked, search | _streams(stack, forward_stdin=not no_stdin))
+        sys.exit(TaskForeground(client, task, forward_stdin=not no_stdin).show())
 
 
-def _steps(client: Client, last: Handle) -> list[Handle]:
-    """The task's runs, each after those that it needs."""
-    steps: dict[str, Handle] = {}
+def _call(operation: Callable[..., T], asked: dict[str, Any], wanted: dict[str, Any]) -> T:
+    """What the user did not ask for is left out if the running services are too old for it."""
+    try:
+        return operation(**asked, **wanted)
+    except OlderServices:
+        return operation(**asked)
 
-    def visit(handle: Handle) -> None:
-        for id in handle.run.after:
-            if id not in steps and (earlier := client.handle(id)).run.task:
-                visit(earlier)
-        steps[handle.run.id] = handle
 
-    visit(last)
-    return list(steps.values())
+def _streams(stack: ExitStack, *, forward_stdin: bool) -> dict[str, Any]:
+    """A PTY is one stream that changes bytes, so it stands in only for a terminal that has all three."""
+    piped_input = forward_stdin and has_stdin() and not os.isatty(0)
+    if os.isatty(STDOUT) and os.isatty(STDERR) and not piped_input:
+        return {"attached": forward_stdin and interactive()}
+    return {
+        "pty": False,
+        "backpressure": True,
+        "stdin": "pipe" if piped_input else "none",
+        "stderr": "stdout" if console.outputs_are_one_file() else "separate",
+    }
+
+
+def _task_inputs(client: Client, name: str, where: dict[str, Any]) -> list[TaskInput]:
+    try:
+        return client.get_task(name, **where).inputs
+    except OlderServices:
+        return []
+
+
+def _ask(wanted: TaskInput) -> str:
+    answer: str = click.prompt(
+        visible(wanted.description or wanted.name),
+        default=wanted.default,
+        type=click.Choice(wanted.options) if wanted.options else None,
+        hide_input=wanted.password,
+        show_default=not wanted.password,
+        err=True,
+    )
+    return answer
 
 
 def _list(found: TaskList, as_json: bool) -> None:
@@ -86,9 +145,7 @@ def _list(found: TaskList, as_json: bool) -> None:
         rows = [(task.name, task.source, ",".join(task.needs), task.command) for task in found.tasks]
         print_table(("TASK", "SOURCE", "NEEDS", "COMMAND"), rows)
     elif not found.problems:
-        print_notice(
-            "no tasks here: add [tasks.NAME] to termbus.toml, or use package.json, .vscode/tasks.json or a Procfile"
-        )
+        print_notice("no tasks here: add [tasks.NAME] to termbus.toml, or see `termbus task --help` for other files")
     for task in found.tasks:
         if task.problem:
             print_notice(f"{task.name} cannot be run: {task.problem}")

@@ -9,11 +9,12 @@ from termbus._library.backend import Backend
 from termbus._library.request_building import absolute, folder
 from termbus._library.tracked_run import TrackedRun
 from termbus.options import Word
+from termbus_contracts.errors import TermbusError
 from termbus_contracts.events import ACTIVITY, Activity
 from termbus_contracts.fields import Signal
-from termbus_contracts.operations.catalog import Get, ListActivity, ListRuns, Remove, Stop, Wait
+from termbus_contracts.operations.catalog import Find, Get, ListActivity, ListRuns, Remove, Rename, Stop, Wait
 from termbus_contracts.operations.process import Kill, NamedProcess
-from termbus_contracts.operations.tasks import ListProfiles, ListTasks, ProfileInfo, TaskList
+from termbus_contracts.operations.tasks import ListProfiles, ProfileInfo
 from termbus_contracts.operations.workspaces import AddWorkspace, ListWorkspaces, RemoveWorkspace, Workspace
 from termbus_contracts.runs import Run
 
@@ -30,6 +31,20 @@ async def get(backend: Backend, id: str) -> Run:
     return await backend.call(Get(id))
 
 
+async def find(backend: Backend, target: str, *, cwd: Word | None = None) -> Run:
+    """The run that a person means by `target`: a whole id, or else a name, or else the start of one id.
+
+    A name means the live run that has it, or else the newest ended one. The runs of the project that `cwd` is in come
+    first, by default the current folder's. Several live runs raise CONFLICT.
+    """
+    # A folder that has been deleted is in no project, and its user can still name a run.
+    try:
+        where = folder(cwd)
+    except TermbusError:
+        where = None
+    return await backend.call(Find(target, where))
+
+
 async def handle(backend: Backend, id: str) -> TrackedRun:
     """The handle of a run that anyone started."""
     return TrackedRun(backend, await get(backend, id))
@@ -43,10 +58,12 @@ async def runs(
     workspace: str | None = None,
     group: str | None = None,
     search: str | None = None,
+    parent: str | None = None,
     limit: int | None = 100,
 ) -> list[Run]:
-    """Runs, newest first. With `limit=None`, all that match."""
-    request = ListRuns([status] if isinstance(status, str) else list(status), kind, workspace, group, search=search)
+    """Runs, newest first. With `limit=None`, all that match. `parent` is the id of a task, whose steps these are."""
+    statuses = [status] if isinstance(status, str) else list(status)
+    request = ListRuns(statuses, kind, workspace, group, search=search, parent=parent)
     found: list[Run] = []
     while limit is None or len(found) < limit:
         request.limit = _PAGE_SIZE if limit is None else min(limit - len(found), _PAGE_SIZE)
@@ -86,16 +103,16 @@ async def remove(backend: Backend, id: str, *, force: bool = False) -> Run:
     return await backend.call(Remove(id, force))
 
 
+async def rename(backend: Backend, id: str, name: str) -> Run:
+    """Give a run a name, by which `find` then knows it."""
+    return await backend.call(Rename(id, name))
+
+
 async def open(backend: Backend, target: Word) -> None:
     """Open a file, folder or web address in this computer's default program. No run or service is involved."""
     from termbus._library.default_program import open_default
 
     await backend.run_blocking(partial(open_default, target))
-
-
-async def tasks(backend: Backend, *, cwd: Word | None = None, workspace: str | None = None) -> TaskList:
-    """The saved and discovered tasks of a folder, by default the current one."""
-    return await backend.call(ListTasks(cwd=folder(cwd, workspace), workspace=workspace))
 
 
 async def profiles(backend: Backend) -> list[ProfileInfo]:

@@ -1,23 +1,21 @@
 """Builds requests from a caller's arguments, current folder and environment."""
 
 import os
-import re
 from collections.abc import Mapping
-from fnmatch import translate
 from typing import Any
 
 from termbus.options import Argv, RunOptions, Word
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
-from termbus_contracts.runs import RUN_VARIABLES, TERMINAL_VARIABLES, RunSpec
+from termbus_contracts.runs import RUN_VARIABLES, RunSpec, describes_terminal
 
 
 def make_spec(argv: Argv, options: RunOptions, *, backpressure: bool = False) -> RunSpec:
     if isinstance(argv, str | bytes | os.PathLike):
         raise TermbusError("INVALID", 'the command is a list, as in ["ls", "-l"]; for one line, pass shell="ls -l"')
-    fields: dict[str, Any] = {name: _to_builtins(value) for name, value in options.items() if value is not None}
+    fields: dict[str, Any] = {name: to_builtins(value) for name, value in options.items() if value is not None}
     from_worker = fields.pop("worker_env", False)
-    spec = wire.validate(fields | {"argv": _to_builtins(list(argv))}, RunSpec, "the command")
+    spec = wire.validate(fields | {"argv": to_builtins(list(argv))}, RunSpec, "the command")
     spec.backpressure = backpressure and not spec.detached
     spec.cwd = folder(spec.cwd, spec.workspace)
     if not (spec.clear_env or from_worker):
@@ -54,18 +52,17 @@ def environment(changes: Mapping[str, Word | None] | None, *, pty: bool) -> dict
     """The caller's variables with `changes` laid over them. A new PTY gets none that describe the caller's terminal."""
     kept = caller_environment()
     if pty:
-        terminal_variable = re.compile("|".join(map(translate, TERMINAL_VARIABLES)))
-        kept = {name: value for name, value in kept.items() if not terminal_variable.match(name)}
+        kept = {name: value for name, value in kept.items() if not describes_terminal(name)}
     return {**kept, **variables(changes)}
 
 
 def variables(changes: Mapping[str, Word | None] | None) -> dict[str, str | None]:
-    return {name: _to_builtins(value) for name, value in (changes or {}).items()}
+    return {name: to_builtins(value) for name, value in (changes or {}).items()}
 
 
-def _to_builtins(value: Any) -> Any:
+def to_builtins(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, list | tuple):
-        return [_to_builtins(item) for item in value]
+        return [to_builtins(item) for item in value]
     return variables(value) if isinstance(value, Mapping) else value

@@ -25,9 +25,12 @@ async def wait(tracked: TrackedRun, timeout: float | None = None) -> Run:
 
 
 async def stop(tracked: TrackedRun, first_signal: Signal | None = None) -> Run:
-    """Send the run its stop signals in turn, and return once its whole process tree is gone."""
+    """Send the run and its steps their stop signals in turn, and return once their whole process trees are gone."""
     run = tracked.run
-    return run if run.ended else tracked.update(await tracked.backend.call(Stop(run.id, first_signal)))
+    # A task ends as soon as one of its steps fails, and others may still be running.
+    if run.ended and not run.failed_step:
+        return run
+    return tracked.update(await tracked.backend.call(Stop(run.id, first_signal)))
 
 
 async def kill(tracked: TrackedRun) -> Run:

@@ -1,7 +1,7 @@
 """Operations that start runs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
 from typing import Unpack
@@ -10,7 +10,7 @@ from termbus._library import run_control
 from termbus._library.backend import Backend
 from termbus._library.features import with_optional_fields
 from termbus._library.reader_lease import LEASE_SECONDS
-from termbus._library.request_building import caller_environment, environment, folder, make_spec, variables
+from termbus._library.request_building import caller_environment, folder, make_spec, variables
 from termbus._library.run_control import interrupt_on_error
 from termbus._library.run_logging import log_start
 from termbus._library.run_output import OnOutput, OnRecord, ResultCollector
@@ -21,15 +21,15 @@ from termbus.options import Argv, RunOptions, Word
 from termbus.results import Result
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Request
-from termbus_contracts.operations.catalog import Rerun
-from termbus_contracts.operations.tasks import DryRun, DryRunResult, RunTask
+from termbus_contracts.operations.catalog import FindOrRun, Rerun
+from termbus_contracts.operations.tasks import DryRun, DryRunResult
 from termbus_contracts.runs import Run, RunSpec
 
 # Most commands end within this time, and are then collected with no subscription and no lease.
 _SHORT_COMMAND_SECONDS = 0.1
 
 
-async def _launch(backend: Backend, request: Request[Run]) -> TrackedRun:
+async def launch(backend: Backend, request: Request[Run]) -> TrackedRun:
     key = os.urandom(12).hex()
     try:
         tracked = TrackedRun(backend, await backend.call(request, key=key))
@@ -49,7 +49,10 @@ async def _launch_as_reader(backend: Backend, spec: RunSpec, lease_seconds: floa
     """Start a run with `backpressure`, and take its lease at once."""
     if spec.detached:
         raise TermbusError("INVALID", "a `detached` run cannot wait for a reader: use `start`, without `backpressure`")
-    tracked = await _launch(backend, spec)
+    return await take_lease(await launch(backend, spec), lease_seconds)
+
+
+async def take_lease(tracked: TrackedRun, lease_seconds: float) -> TrackedRun:
     run_control.start_lease(tracked, lease_seconds)
     try:
         await run_control.renew_lease(tracked, lease_seconds)
@@ -68,13 +71,20 @@ async def start(
     when this client is closed or this script dies.
     """
     spec = make_spec(argv, options, backpressure=backpressure)
-    return await (_launch_as_reader(backend, spec, LEASE_SECONDS) if backpressure else _launch(backend, spec))
+    return await (_launch_as_reader(backend, spec, LEASE_SECONDS) if backpressure else launch(backend, spec))
 
 
 async def terminal(backend: Backend, argv: Argv = (), **options: Unpack[RunOptions]) -> TrackedRun:
     """Open a terminal, by default with the user's shell, and return its handle."""
     options["kind"] = "terminal"
     return await start(backend, argv, **options)
+
+
+async def find_or_start(backend: Backend, argv: Argv = (), **options: Unpack[RunOptions]) -> TrackedRun:
+    """The handle of the live run that has this `name`, or else of a new one. Two callers at once get the same run."""
+    request = FindOrRun(make_spec(argv, options), folder(None))
+    # Unlike `launch`, this stops nothing on Ctrl+C, since the run may be someone else's.
+    return TrackedRun(backend, await backend.call(request, key=os.urandom(12).hex()))
 
 
 def _spec_with_input(argv: Argv, input: bytes | str | None, options: RunOptions) -> RunSpec:
@@ -101,7 +111,7 @@ async def run(
     With `check`, anything but success raises RunFailed. A `timeout` that passes raises RunTimedOut in any case.
     Ctrl+C or cancellation stops the run, with SIGINT first.
     """
-    tracked = await _launch(backend, _spec_with_input(argv, input, options))
+    tracked = await launch(backend, _spec_with_input(argv, input, options))
     collector = ResultCollector(on_output, on_record)
     if input is None and not on_output and not on_record:
         async with interrupt_on_error(tracked):
@@ -143,45 +153,18 @@ async def stream(
     return StdoutReader(reader, on_stderr)
 
 
-async def rerun(backend: Backend, id: str, *, env: Mapping[str, Word | None] | None = None) -> TrackedRun:
-    """Run the same command under a new id.
+async def rerun(
+    backend: Backend, id: str, *, env: Mapping[str, Word | None] | None = None, after: Sequence[str] = ()
+) -> TrackedRun:
+    """Run the same command under a new id, once the runs in `after` have succeeded. A saved task is planned afresh.
 
     Secrets are erased when a run ends. Each is taken from `env`, or else from this process's environment.
     """
-    request = Rerun(id, variables(env))
-    return await with_optional_fields(partial(_launch, backend), request, caller_env=caller_environment())
-
-
-async def start_task(
-    backend: Backend,
-    name: str,
-    *,
-    cwd: Word | None = None,
-    workspace: str | None = None,
-    env: Mapping[str, Word | None] | None = None,
-    cols: int = 80,
-    rows: int = 24,
-) -> TrackedRun:
-    """Queue a saved task after all that it needs, and return the handle of its own run."""
-    where, variables = folder(cwd, workspace), environment(env, pty=True)
-    request = RunTask(name=name, cwd=where, workspace=workspace, env=variables, clear_env=True, cols=cols, rows=rows)
-    return await _launch(backend, request)
+    request = Rerun(id, variables(env), after=list(after))
+    return await with_optional_fields(partial(launch, backend), request, caller_env=caller_environment())
 
 
 async def dry_run(backend: Backend, argv: Argv = (), **options: Unpack[RunOptions]) -> DryRunResult:
     """Tell what `start` would start, and start nothing."""
     spec = make_spec(argv, options)
     return await backend.call(DryRun(spec=spec, cwd=spec.cwd, workspace=spec.workspace))
-
-
-async def dry_run_task(
-    backend: Backend,
-    name: str,
-    *,
-    cwd: Word | None = None,
-    workspace: str | None = None,
-    env: Mapping[str, Word | None] | None = None,
-) -> DryRunResult:
-    """Tell what a saved task would start, and run its `dry_run` command if it has one."""
-    where, variables = folder(cwd, workspace), environment(env, pty=True)
-    return await backend.call(DryRun(name=name, cwd=where, workspace=workspace, env=variables, clear_env=True))

@@ -14,6 +14,18 @@ OPERATIONS: dict[str, type[Request[Any]]] = {RunSpec.op: RunSpec} | {
     if isinstance(request, type) and issubclass(request, Request) and hasattr(request, "op")
 }
 
-_TRAIT_FIELDS = [f"{op}.{trait}" for op in ("run", "run_task", "dry_run") for trait in TRAITS]
-FEATURES = (*OPERATIONS, *_TRAIT_FIELDS, "rerun.caller_env", "screen.join", "run.stderr")
-"""What `status` lists. Requests are strict, so a client sends a later field unasked only to services that list it."""
+_LATER_FIELDS = {
+    "run": ("stderr", "tty_socket", *TRAITS),
+    "run_task": (
+        *("args", "inputs", "pty", "search_up", "attached", "stdin", "backpressure", "stderr", "tty_socket"),
+        *TRAITS,
+    ),
+    "dry_run": ("args", "inputs", "search_up", *TRAITS),
+    "tasks": ("search_up",),
+    "save_task": ("merge", "unset"),
+    "rerun": ("caller_env", "after"),
+    "list": ("parent", "named"),
+    "screen": ("join",),
+}
+FEATURES = (*OPERATIONS, *(f"{op}.{field}" for op, fields in _LATER_FIELDS.items() for field in fields))
+"""What `status` lists: the operations, and the fields that each has gained since its release."""

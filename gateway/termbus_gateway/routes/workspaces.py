@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from termbus_contracts.operations import OPERATIONS
-from termbus_contracts.operations.tasks import DryRun, ListTasks, RunTask, SaveTask
+from termbus_contracts.operations.tasks import DeleteTask, DryRun, GetTask, ListTasks, RunTask, SaveTask
 from termbus_contracts.operations.workspaces import (
     AddWorkspace,
     GetProcess,
@@ -12,7 +12,7 @@ from termbus_contracts.operations.workspaces import (
     RemoveWorkspace,
     UpdateWorkspace,
 )
-from termbus_gateway.json_api import call, from_body, from_query, respond
+from termbus_gateway.json_api import call, from_body, from_query, read_body, respond
 
 
 def _id(request: web.Request) -> str:
@@ -44,7 +44,18 @@ async def list_tasks(request: web.Request) -> web.Response:
 
 
 async def save_task(request: web.Request) -> web.Response:
-    return respond(await call(request, await from_body(request, SaveTask, workspace=_id(request))), 201)
+    operation = await from_body(request, SaveTask, workspace=_id(request))
+    return respond(await call(request, operation.with_given_fields((await read_body(request))["task"])), 201)
+
+
+async def get_task(request: web.Request) -> web.Response:
+    operation = from_query(request, GetTask, workspace=_id(request), name=request.match_info["name"])
+    return respond(await call(request, operation))
+
+
+async def delete_task(request: web.Request) -> web.Response:
+    await call(request, from_query(request, DeleteTask, workspace=_id(request), name=request.match_info["name"]))
+    return web.Response(status=204)
 
 
 async def run_task(request: web.Request) -> web.Response:

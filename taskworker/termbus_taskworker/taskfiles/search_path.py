@@ -18,7 +18,7 @@ _REPOSITORY_MARKS = (".git", ".hg", ".jj", ".svn")
 class SearchPath:
     def __init__(self, place: TaskFolder, search_up: bool = False) -> None:
         self.start = resolve_folder(place.cwd, place.root)
-        self._folders = _upwards(self.start, place.root) if search_up else [self.start]
+        self._folders = up_to_project_root(self.start, place.root) if search_up else [self.start]
 
     def indexes(self) -> Iterator[TaskIndex]:
         """A folder's files are read only when it is reached."""
@@ -35,7 +35,8 @@ class SearchPath:
         raise explains.not_found(name, f"{self.start}{above}")
 
 
-def _upwards(start: Path, root: str | None) -> list[Path]:
+def up_to_project_root(start: Path, root: str | None) -> list[Path]:
+    """The folder and those above it that belong to its project. `root` is a workspace's, which is never left."""
     top = Path(os.path.realpath(root)) if root else Path(start.anchor)
     above = takewhile(lambda folder: folder.is_relative_to(top) and _is_trusted(folder, start), start.parents)
     folders = [start, *above]
