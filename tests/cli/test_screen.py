@@ -9,7 +9,7 @@ async def test_wrapped_lines_come_joined_from_the_command_the_library_and_http(s
     assert len(stack.cli("screen", run.id).stdout.splitlines()) == 3
     assert stack.cli("screen", run.id, "--join").stdout == LINE + "\n"
     with Client(home=stack.home) as client:
-        assert client.attach(run.id).screen(join=True).text == LINE
+        assert client.handle(run.id).screen(join=True).text == LINE
     async with session(stack) as http:
         response = await http.post(f"/api/runs/{run.id}/screen", json={"join": True})
         assert (await response.json())["text"] == LINE
