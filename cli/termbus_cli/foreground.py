@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from termbus import Client, Handle
@@ -44,10 +44,10 @@ class Foreground:
         self._interrupted = False
         self._output_complete = True
 
-    def read(self) -> int:
-        """Be the reader of one run with `backpressure`, and return the exit code."""
+    def read(self, source: Callable[[], bytes] = console.read_input) -> int:
+        """Be the reader of one run with `backpressure`, and return the exit code. `source` reads stdin."""
         (handle,) = self._steps
-        stdin = StdinForwarder() if self._forward_stdin else None
+        stdin = StdinForwarder(source=source) if self._forward_stdin else None
         with self._stop_runs_on_exit(), ExitStack() as stack:
             stack.enter_context(console.on_suspend(lambda: self._run_suspended(handle)))
             display = stack.enter_context(Display(pty=handle.run.pty))

@@ -40,6 +40,8 @@ class RunOptions(TypedDict, total=False):
     """With `stdout`, both streams are one pipe, so their order is exact. `fail_on` then searches all of it."""
     tty_socket: Word | None
     """For a run on pipes: a Unix socket that is sent the master of the run's controlling terminal."""
+    tty_stdin: bool
+    """With `tty_socket` and a stdin pipe: that terminal is its stdin."""
     group: str | None
     if_busy: Literal["queue", "refuse"]
     after: Sequence[str]

@@ -37,6 +37,7 @@ class LaunchSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stdin: str = "none"
     stderr: str = "separate"
     tty_socket: str | None = None
+    tty_stdin: bool = False
     backpressure: bool = False
     timeout: float | None = None
     stop_signals: list[str] = []

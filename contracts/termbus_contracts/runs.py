@@ -175,6 +175,8 @@ class RunSpec(Request[Run], HasTraits, kw_only=True):
     """With `stdout`, both streams are one pipe, so their order is exact."""
     tty_socket: NonEmptyText | None = None
     """For a run on pipes: a Unix socket of the caller's, which is sent the master of the run's controlling terminal."""
+    tty_stdin: bool = False
+    """With `tty_socket` and a stdin pipe: that terminal is its stdin, and the caller types its `input` there."""
 
     @property
     def on_pty(self) -> bool:

@@ -374,7 +374,7 @@ class LiveRun(ABC):
 
     def _start_fields(self) -> dict[str, Any]:
         process = self.life.process
-        return {"pid": process.pid, "started_at": process.started_at} if process else {}
+        return {"pid": self.child.process.command_pid, "started_at": process.started_at} if process else {}
 
     def _make_recorder(self, worker: WorkerContext, journal: Journal) -> Recorder | None:
         if not self.spec.recording:

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from types import FrameType
 from typing import Any
 
 assert sys.platform != "win32"
@@ -98,15 +99,19 @@ def on_resize(callback: Callable[[], None]) -> Iterator[None]:
 
 @contextmanager
 def on_suspend(paused: Callable[[], AbstractContextManager[None]]) -> Iterator[None]:
-    """Ctrl+Z suspends this process inside a `with paused()` block."""
+    """Ctrl+Z suspends this process inside a `with paused()` block, and inside those of any enclosing `on_suspend`."""
 
-    def suspend(*_: object) -> None:
+    def suspend(number: int, frame: FrameType | None) -> None:
         with paused():
-            signal.signal(signal.SIGTSTP, signal.SIG_DFL)
-            signal.raise_signal(signal.SIGTSTP)
-            signal.signal(signal.SIGTSTP, suspend)
+            if callable(before):
+                before(number, frame)
+            else:
+                handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+                signal.raise_signal(signal.SIGTSTP)
+                signal.signal(signal.SIGTSTP, handler)
 
-    before = signal.signal(signal.SIGTSTP, suspend)
+    before = signal.getsignal(signal.SIGTSTP)
+    signal.signal(signal.SIGTSTP, suspend)
     try:
         yield
     finally:

@@ -6,14 +6,13 @@ from typing import Any
 
 import click
 
-from termbus import Client, Handle, OlderServices, RunOptions
-from termbus.options import Argv
-from termbus_cli import console
+from termbus import Client
 from termbus_cli.arguments import COMMAND_FOLLOWS, find_run
 from termbus_cli.background_run import print_started
 from termbus_cli.display import STDOUT
 from termbus_cli.dry_run import print_dry_run
 from termbus_cli.foreground import Foreground, has_stdin
+from termbus_cli.piped_foreground import run_on_pipes
 from termbus_cli.printing import terminal_size
 from termbus_cli.run_flags import run_options, task_flags
 
@@ -64,19 +63,12 @@ def command(
     forward = not no_stdin and flags["stdin"] != "none" and (on_pty or has_stdin())
     if not no_stdin:
         options["stdin"] = "pipe" if forward and not on_pty else "none"
+    if not on_pty:
+        # With `--stdin pipe` the keys are for that pipe, so none would reach a prompt.
+        keys_for_pipe = forward and flags["stdin"] == "pipe" and os.isatty(0)
+        sys.exit(run_on_pipes(client, argv, options, forward_stdin=forward, lend_terminal=not keys_for_pipe))
     # A slow terminal can skip ahead to the current screen. A pipe or file needs every byte, so the run waits for it.
     as_viewer = on_pty and os.isatty(STDOUT)
-    wanted: RunOptions = {}
-    if not on_pty and not flags["fail_on"] and console.outputs_are_one_file():
-        wanted["stderr"] = "stdout"
-    handle = _start(client, argv, options, wanted, backpressure=not as_viewer)
+    handle = client.start(argv, backpressure=not as_viewer, **options)
     foreground = Foreground(client, [handle], forward_stdin=forward)
     sys.exit(foreground.view(fit=not (flags["cols"] or flags["rows"])) if as_viewer else foreground.read())
-
-
-def _start(client: Client, argv: Argv, options: RunOptions, wanted: RunOptions, *, backpressure: bool) -> Handle:
-    """Start it with the `wanted` options too, unless the running services are too old for them."""
-    try:
-        return client.start(argv, backpressure=backpressure, **options | wanted)
-    except OlderServices:
-        return client.start(argv, backpressure=backpressure, **options)

@@ -55,6 +55,7 @@ export interface RunSpec {
   worker?: string | null;
   stderr?: "separate" | "stdout";
   tty_socket?: string | null;
+  tty_stdin?: boolean;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;
@@ -271,6 +272,7 @@ export interface TaskDefinition {
   worker?: string | null;
   stderr?: "separate" | "stdout";
   tty_socket?: string | null;
+  tty_stdin?: boolean;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;

@@ -22,6 +22,17 @@ class Command(NamedTuple):
     env: dict[str, str]
 
 
+class TerminalRequest(NamedTuple):
+    """Asks that a command on pipes have a controlling terminal too, whose master is sent to `socket`."""
+
+    socket: str
+    as_stdin: bool
+    cols: int
+    rows: int
+    on_failure: Callable[[str], None]
+    """Called with the cause, if the command has to start without one."""
+
+
 BeforeExec = Callable[[Started | None, dict[str, int]], None]
 """Called at the last moment at which a run's program has surely not started, with what the next worker would need.
 
@@ -135,6 +146,8 @@ class Process(Protocol):
     """A run's first process, and all that descends from it."""
 
     pid: int
+    command_pid: int
+    """The same as `pid`, unless that process only leads the session for the command, which is its child."""
     identity: str
     """Tells it from a later process with the same pid."""
     pidfd: int | None
@@ -152,7 +165,7 @@ class Process(Protocol):
         """Signal each process once, and give those that we may not signal."""
 
     def signal(self, signal: str) -> None:
-        """Signal its process group."""
+        """Signal the command's process group."""
 
     def release(self) -> None:
         """Reap it, and close its `pidfd`. Call this only once its exit code is in the journal."""

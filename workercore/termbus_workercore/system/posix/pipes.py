@@ -9,13 +9,21 @@ from itertools import compress
 assert sys.platform != "win32"
 
 from termbus_runtime.run_mark import marking_children
-from termbus_workercore.system.interface import RECORDS, BeforeExec, Child, Command, Process, Source
+from termbus_workercore.system.interface import RECORDS, BeforeExec, Child, Command, Process, Source, TerminalRequest
+from termbus_workercore.system.posix.controlling_terminal import controlling_terminal
 from termbus_workercore.system.posix.process import OwnProcess
 from termbus_workercore.system.posix.spawning import raise_nofile_limit, records_pipe
 from termbus_workercore.system.posix.streams import DescriptorSink, DescriptorSource
 
 
-def spawn_pipes(command: Command, *, stdin: bool, stderr: bool = True, before_exec: BeforeExec | None = None) -> Child:
+def spawn_pipes(
+    command: Command,
+    *,
+    stdin: bool,
+    stderr: bool = True,
+    terminal: TerminalRequest | None = None,
+    before_exec: BeforeExec | None = None,
+) -> Child:
     """Without a `stdin` it reads the null device. Without a `stderr` of its own, it gets its stdout's pipe."""
     restore_limit = raise_nofile_limit()
     env = dict(command.env)
@@ -27,6 +35,9 @@ def spawn_pipes(command: Command, *, stdin: bool, stderr: bool = True, before_ex
             ours[name], theirs[name] = (write, read) if name == "stdin" else (read, write)
             on_failure.callback(os.close, ours[name])
             always.callback(os.close, theirs[name])
+        tty = terminal and always.enter_context(controlling_terminal(terminal, theirs["stdin"] if stdin else None))
+        if tty and tty.is_stdin:
+            theirs["stdin"] = tty.slave
         if before_exec:
             before_exec(None, ours)
         always.enter_context(marking_children(command.uid))
@@ -40,10 +51,13 @@ def spawn_pipes(command: Command, *, stdin: bool, stderr: bool = True, before_ex
             stderr=theirs["stderr"],
             pass_fds=[slot],
             start_new_session=True,
-            preexec_fn=restore_limit,
+            preexec_fn=tty.preexec(restore_limit) if tty else restore_limit,
         )
+        process = OwnProcess(command.uid, handle.pid, handle)
+        if tty:
+            process.command_pid = tty.command_pid()
         on_failure.pop_all()
-    return adopt_pipes(OwnProcess(command.uid, handle.pid, handle), ours)
+    return adopt_pipes(process, ours)
 
 
 def adopt_pipes(process: Process, descriptors: dict[str, int]) -> Child:

@@ -19,7 +19,7 @@ from termbus_workercore.system.posix.process_table import scan, session_may_have
 
 class _Leader:
     def __init__(self, uid: str, pid: int, identity: str, pidfd: int | None) -> None:
-        self.pid = pid
+        self.pid = self.command_pid = pid
         self.identity = identity
         self.pidfd = pidfd
         self._uid = uid
@@ -35,11 +35,11 @@ class _Leader:
     def signal_tree(self, signal: str, members: list[psutil.Process]) -> list[psutil.Process]:
         number = signals.Signals[signal]
         # One call for the group, so that a wrapper cannot start a child between its own signal and that child's.
-        grouped = self._owns_its_pid() and _signal_group(self.pid, number)
+        grouped = self._owns_its_group() and _signal_group(self.command_pid, number)
         denied = []
         for process in members:
             try:
-                in_group = grouped and os.getpgid(process.pid) == self.pid
+                in_group = grouped and os.getpgid(process.pid) == self.command_pid
                 # psutil checks that the pid still belongs to the same process.
                 process.send_signal(0 if in_group else number)
                 if process.status() == psutil.STATUS_STOPPED and number != signals.SIGSTOP:
@@ -51,14 +51,21 @@ class _Leader:
         return denied
 
     def signal(self, signal: str) -> None:
-        if self._owns_its_pid():
+        if self._owns_its_group():
             with suppress(ProcessLookupError):
-                os.killpg(self.pid, signals.Signals[signal])
+                os.killpg(self.command_pid, signals.Signals[signal])
 
     def release(self) -> None:
         if self.pidfd is not None:
             os.close(self.pidfd)
             self.pidfd = None
+
+    def _owns_its_group(self) -> bool:
+        if self.command_pid != self.pid:
+            # The session's leader reaps the command, whose pid is free for another process once its group is empty.
+            with suppress(ProcessLookupError):
+                return os.getsid(self.command_pid) == self.pid and self._owns_its_pid()
+        return self._owns_its_pid()
 
     def _owns_its_pid(self) -> bool:
         """Whether the session and the process group that have this pid as their id are surely this run's."""

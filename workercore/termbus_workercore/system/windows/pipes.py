@@ -14,7 +14,7 @@ from termbus_contracts.config import MIB
 from termbus_runtime.fd_store import Started, StoredDescriptors
 from termbus_runtime.files import open_private
 from termbus_runtime.windows.jobs import breaking_away
-from termbus_workercore.system.interface import RECORDS, BeforeExec, Child, Command, Process, Source
+from termbus_workercore.system.interface import RECORDS, BeforeExec, Child, Command, Process, Source, TerminalRequest
 from termbus_workercore.system.windows import named_pipes, watcher
 from termbus_workercore.system.windows.process import JobProcess, job_name
 from termbus_workercore.system.windows.records import RecordsSource
@@ -22,7 +22,16 @@ from termbus_workercore.system.windows.spawning import ISOLATED_PYTHON, create_i
 from termbus_workercore.system.windows.streams import PipeSink, PipeSource
 
 
-def spawn_pipes(command: Command, *, stdin: bool, stderr: bool = True, before_exec: BeforeExec | None = None) -> Child:
+def spawn_pipes(
+    command: Command,
+    *,
+    stdin: bool,
+    stderr: bool = True,
+    terminal: TerminalRequest | None = None,
+    before_exec: BeforeExec | None = None,
+) -> Child:
+    if terminal:
+        terminal.on_failure("Windows has no controlling terminals")
     if before_exec:
         before_exec(None, {})
     with ExitStack() as cleanup, ExitStack() as on_failure:

@@ -44,7 +44,7 @@ class JobProcess:
 
     def __init__(self, pid: int, handle: int | None, job: Job | None, exit_file: Path | None = None) -> None:
         """`handle` is None if the process is gone already. While a handle is open, Windows does not reuse the pid."""
-        self.pid = pid
+        self.pid = self.command_pid = pid
         self.identity = process_identity(pid) or "" if handle else ""
         self._handle = handle
         self._job = job
