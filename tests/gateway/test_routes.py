@@ -90,3 +90,22 @@ async def test_a_workspaces_process_is_started_restarted_and_stopped(http):
         pids.append(await state())
     assert pids == [False, pids[1], pids[1], pids[3], False, False]
     assert len({False, pids[1], pids[3]}) == 3
+
+
+async def test_a_task_is_saved_changed_run_found_by_its_name_and_deleted(http):
+    tasks = "workspaces/work/tasks"
+    await ask(http, "POST", tasks, {"name": "first", "task": {"shell": "exit 3"}})
+    whole = {"shell": "echo", "needs": ["first"], "timeout": 9, "recording": False}
+    await ask(http, "POST", tasks, {"name": "db/run", "task": whole})
+    await ask(http, "POST", tasks, {"name": "db/run", "task": {"timeout": None, "recording": True}, "merge": True})
+    assert (await ask(http, "GET", f"{tasks}/db%2Frun"))[1]["task"] == {"shell": "echo", "needs": ["first"]}
+
+    _, task = await ask(http, "POST", f"{tasks}/run", {"name": "db/run", "args": ["a b"], "pty": False})
+    _, task = await ask(http, "POST", f"runs/{task['id']}/wait")
+    (step,) = (await ask(http, "GET", f"runs?parent={task['id']}"))[1]["runs"]
+    assert (task["failed_step"], task["argv"][-1], step["pty"]) == (step["id"], "echo 'a b'", False)
+    assert (await ask(http, "GET", "find?target=first"))[1]["id"] == step["id"]
+    opened = [await ask(http, "POST", "find_or_run", {"spec": {"name": "api", "kind": "terminal"}}) for _ in "ab"]
+    assert (opened[0][1]["id"], opened[0][1]["workspace"]) == (opened[1][1]["id"], "work")
+
+    assert [(await ask(http, method, f"{tasks}/db/run"))[0] for method in ("DELETE", "GET")] == [204, 404]

@@ -147,6 +147,22 @@ def test_saved_tasks_are_listed_dry_run_and_run(client, stack):
     assert client.start_task("hi", env={"WHO": "you"}).result(check=True).text == "hi you\n"
 
 
+def test_a_saved_task_is_changed_run_found_and_stopped_as_one_thing(client):
+    client.save_task("crash", {"shell": "exit 3"})
+    client.save_task("serve", {"argv": ["sleep", "600"]})
+    client.save_task("all", {"shell": "cat", "needs": ["crash", "serve"], "timeout": 9})
+    client.save_task("all", {"timeout": None}, merge=True)
+    with client.start_task("all", pty=False) as task:
+        assert task.result().exit_code == 125
+    assert {run.name: run.status for run in client.runs(parent=task.id)} == {"crash": "failed", "serve": "stopped"}
+    assert client.rename(client.find("crash").id, "cause").id == task.run.failed_step == client.find("cause").id
+
+    definition = client.get_task("all").task
+    assert (definition.needs, definition.timeout) == (["crash", "serve"], None)
+    client.delete_task("all")
+    assert [task.name for task in client.tasks().tasks] == ["crash", "serve"]
+
+
 def test_a_workspace_is_added_used_and_removed(client, tmp_path):
     workspace = client.add_workspace(tmp_path)
     assert client.run(["pwd"], workspace=workspace.id).text == f"{tmp_path}\n"

@@ -1,11 +1,13 @@
 """A saved task and its steps are one thing: they stop, fail and rerun together."""
 
+import msgpack
 import psutil
 import pytest
+import zmq
 
 from termbus_contracts.operations.catalog import Get, ListRuns, Remove, Rerun, Stop
-from termbus_contracts.operations.tasks import RunTask
-from tests.support.runs import refused
+from termbus_contracts.operations.tasks import GetTask, RunTask, SaveTask, TaskDefinition
+from tests.support.runs import bare_socket, refused
 from tests.support.stack import alive
 from tests.support.waiting import until
 
@@ -155,6 +157,15 @@ def test_a_rerun_of_a_skipped_command_warns_unless_it_is_told_what_to_wait_for(s
     gate = stack.start("cat", stdin="pipe", name="gate")
     done = stack.cli("rerun", skipped.id, "--after", "gate")
     assert (stack.call(Get(done.stdout.strip())).blocked_by, done.stderr) == ([gate.id], "")
+
+
+def test_a_merge_on_the_bus_changes_the_fields_that_its_message_has(stack):
+    stack.call(SaveTask(name="slow", task=TaskDefinition(shell="true", timeout=9, recording=False, group="disk")))
+    args = {"name": "slow", "task": {"timeout": None, "recording": True, "grace": 1}, "merge": True}
+    with bare_socket(stack.connection["control"], zmq.REQ) as socket:
+        socket.send(msgpack.packb({"v": 1, "op": "save_task", "args": args}))
+        assert msgpack.unpackb(socket.recv())["ok"]
+    assert stack.call(GetTask(name="slow")).task == TaskDefinition(shell="true", group="disk", grace=1)
 
 
 @pytest.mark.crash

@@ -23,6 +23,7 @@ def test_the_new_library_and_command_line_work_with_the_released_services(stack,
     use_library(stack, venv)
     use_command_line(stack, venv)
     assert start_times(stack) == before
+    assert "lack `args`: run `termbus restart`" in stack.cli("task", "check", "--", "more", check=False).stderr
     with refused("INVALID", "lack `worker_forget`: run `termbus restart`"):
         stack.call(ForgetWorker("spare"))
     with refused("INVALID", "lack `caller_env`: run `termbus restart`"):

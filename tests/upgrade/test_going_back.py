@@ -55,13 +55,16 @@ def test_services_stay_when_the_release_is_installed_over_them(stack, workload, 
 
 def test_down_and_up_go_back_to_the_release_with_the_history(stack, venv, release):
     stack.cli("run", "--id", "piped", "--", "echo", "kept")
-    shell = stack.shell()
+    stack.cli("workspace", "process", "work", "--", "cat")
+    shell = stack.shell(name="api")
     stack.down()
     venv.install(release)
     stack.up()
     assert stack.cli("logs", "piped").stdout == "kept\n"
     assert stack.cli("screen", shell.id).stdout.startswith("$")
     assert stack.cli("run", "--", "echo", "again").stdout == "again\n"
+    assert stack.cli("wait", stack.cli("rerun", "piped").stdout.strip()).returncode == 0
+    stack.cli("workspace", "start", "work")
     assert problems(stack) == []
 
 

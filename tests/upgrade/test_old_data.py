@@ -60,6 +60,9 @@ def test_a_home_that_the_release_wrote_opens_whole(cold_stack, venv, working_tre
     venv.install(working_tree)
     assert without_new_fields(read_history(stack.up()), before) == before
     assert "problem" not in stack.cli("status").stdout
+    assert stack.cli("screen", "a shell", "--history", "200").stdout == before["screen"]
+    assert stack.cli("show", "seq 300000", check=False).returncode == 1, "nobody gave it that name"
+    assert "older termbus" in stack.cli("rerun", "check", check=False).stderr
     again = stack.cli("rerun", "piped").stdout.strip()
     assert stack.cli("wait", again, check=False).returncode == 3
     assert stack.cli("logs", again).stdout == "é\n"
