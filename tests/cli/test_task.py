@@ -153,3 +153,20 @@ def test_at_a_terminal_steps_stand_under_their_task_and_say_what_they_wait_for(s
     outer.enter("clear; termbus show twice")
     outer.shows("waits for build")
     assert re.search(r"STEP .*\nbuild .* running .*\nask .* queued .* waits for build", outer.screen())
+
+
+def test_with_stdout_in_a_file_each_step_can_still_prompt(stack, outer):
+    (stack.root / "termbus.toml").write_text(r"""
+        [tasks.login]
+        argv = ["bash", "-c", 'read -s -p "password for $((1+1)): " word </dev/tty; echo $word']
+        [tasks.report]
+        shell = 'printf "year $((1+2))? " >&2; read year; echo $year'
+        needs = ["login"]
+    """)
+    outer.enter("termbus task report > out.csv; echo code $?")
+    outer.shows("password for 2:")
+    outer.enter("hunter2")
+    outer.shows("year 3?")
+    outer.enter("1999")
+    outer.shows("code 0")
+    assert ((stack.root / "out.csv").read_text(), "hunter2" in outer.screen()) == ("hunter2\n1999\n", False)

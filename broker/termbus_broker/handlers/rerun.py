@@ -86,6 +86,7 @@ async def _rerun_spec(call: Call, request: Rerun, entry: RunEntry, stored: Store
         after=request.after,
         backpressure=False,
         tty_socket=None,
+        tty_stdin=False,
         caller=None,
         workspace=old.workspace,
         env=_from_caller(request, stored.secrets) | stored.spec.env | request.env,

@@ -17,7 +17,7 @@ from termbus_contracts.traits import with_traits
 from termbus_contracts.workers import PlanTask, Step, Steps, TaskFolder
 
 # These are about the client that is waiting for the task, and nobody is waiting for a rerun.
-_NOT_STORED = ("env", "attached", "stdin", "backpressure", "tty_socket", "caller", "search_up")
+_NOT_STORED = ("env", "attached", "stdin", "backpressure", "tty_socket", "tty_stdin", "caller", "search_up")
 
 
 def task_folder(broker: BrokerState, request: AboutFolder[Any]) -> TaskFolder:
@@ -91,7 +91,7 @@ def _with_request(spec: RunSpec, request: RunTask, *, own: bool) -> RunSpec:
             name: it for name, it in spec.env.items() if not (describes_terminal(name) and it == request.env.get(name))
         }
     if not spec.on_pty:
-        spec.tty_socket = request.tty_socket
+        spec.tty_socket, spec.tty_stdin = request.tty_socket, request.tty_stdin
         # `fail_on` watches stderr alone.
         if request.stderr != usual.stderr and not spec.fail_on:
             spec.stderr = request.stderr

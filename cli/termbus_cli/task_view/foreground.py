@@ -21,7 +21,9 @@ _CTRL_C = b"\x03"
 
 
 class TaskForeground:
-    def __init__(self, client: Client, task: Handle, *, forward_stdin: bool) -> None:
+    def __init__(self, client: Client, task: Handle, *, forward_stdin: bool, relayed: bool) -> None:
+        """With `relayed`, the steps on pipes reach the user's terminal through a TerminalRelay."""
+        self._relayed = relayed
         self._client = client
         self._task = task
         self._handles = {handle.id: handle for handle in (*_steps(client, task), task)}
@@ -69,8 +71,8 @@ class TaskForeground:
                 print_notice(notice)
 
     def _takes_stdin(self, step: Handle) -> bool:
-        """Piped input is for the task itself, and an earlier step would use it up. Keys are for any step on a PTY."""
-        return step.run.pty if os.isatty(0) else step is self._task
+        """Piped input is for the task itself, and an earlier step would use it up. Keys are for any step."""
+        return (step.run.pty or not self._relayed) if os.isatty(0) else step is self._task
 
     def _read_input(self) -> bytes:
         """Ctrl+C in a step stops the task. As a key it would reach the step alone, which might then exit well."""

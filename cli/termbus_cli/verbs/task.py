@@ -18,6 +18,7 @@ from termbus_cli.foreground import has_stdin
 from termbus_cli.printing import print_json, print_notice, print_table, terminal_size
 from termbus_cli.safe_text import visible
 from termbus_cli.task_view.foreground import TaskForeground
+from termbus_cli.terminal_relay import relay_terminal
 from termbus_cli.viewer import interactive
 from termbus_contracts.operations.tasks import ListTasks, TaskInput, TaskList
 
@@ -93,8 +94,9 @@ def command(
         print_started(_call(client.start_task, asked, search).run, as_json)
         return
     with ExitStack() as stack:
-        task = _call(client.start_task, asked, search | _streams(stack, forward_stdin=not no_stdin))
-        sys.exit(TaskForeground(client, task, forward_stdin=not no_stdin).show())
+        streams = _streams(stack, forward_stdin=not no_stdin)
+        task = _call(client.start_task, asked, search | streams)
+        sys.exit(TaskForeground(client, task, forward_stdin=not no_stdin, relayed="tty_socket" in streams).show())
 
 
 def _call(operation: Callable[..., T], asked: dict[str, Any], wanted: dict[str, Any]) -> T:
@@ -110,7 +112,10 @@ def _streams(stack: ExitStack, *, forward_stdin: bool) -> dict[str, Any]:
     piped_input = forward_stdin and has_stdin() and not os.isatty(0)
     if os.isatty(STDOUT) and os.isatty(STDERR) and not piped_input:
         return {"attached": forward_stdin and interactive()}
+    relay = stack.enter_context(relay_terminal())
+    terminal = {"tty_socket": relay.path, "tty_stdin": forward_stdin and relay.is_stdin} if relay else {}
     return {
+        **terminal,
         "pty": False,
         "backpressure": True,
         "stdin": "pipe" if piped_input else "none",

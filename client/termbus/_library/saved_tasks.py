@@ -78,12 +78,13 @@ async def start_task(
     backpressure: bool = False,
     stderr: Literal["separate", "stdout"] = "separate",
     tty_socket: str | None = None,
+    tty_stdin: bool = False,
 ) -> TrackedRun:
     """Queue a saved task after all that it needs, and return the handle of its own run.
 
     `args` are added to the task's own command, and `inputs` are the values for `${input:NAME}`. Steps that do not say
     otherwise get a PTY, or pipes with `pty=False`. Pagers are turned off unless a person is `attached`. `stdin` and
-    `backpressure` are as for `start`, for the task's own run; `stderr` and `tty_socket` are for each step on pipes.
+    `backpressure` are as for `start`, for the task's own run; the last three are for each step on pipes.
     """
     request = RunTask(
         **_task_fields(name, cwd, workspace, args, inputs, search_up),
@@ -96,6 +97,7 @@ async def start_task(
         backpressure=backpressure,
         stderr=stderr,
         tty_socket=tty_socket,
+        tty_stdin=tty_stdin,
     )
     tracked = await launch(backend, request)
     return await take_lease(tracked, LEASE_SECONDS) if backpressure and not tracked.run.detached else tracked

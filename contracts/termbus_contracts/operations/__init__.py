@@ -15,10 +15,10 @@ OPERATIONS: dict[str, type[Request[Any]]] = {RunSpec.op: RunSpec} | {
 }
 
 _LATER_FIELDS = {
-    "run": ("stderr", "tty_socket", *TRAITS),
+    "run": ("stderr", "tty_socket", "tty_stdin", *TRAITS),
     "run_task": (
         *("args", "inputs", "pty", "search_up", "attached", "stdin", "backpressure", "stderr", "tty_socket"),
-        *TRAITS,
+        *("tty_stdin", *TRAITS),
     ),
     "dry_run": ("args", "inputs", "search_up", *TRAITS),
     "tasks": ("search_up",),

@@ -166,7 +166,8 @@ class RunTask(AboutFolder[Run], HasTraits, kw_only=True):
     """This and `stdin` are as in a RunSpec, for the task's own run."""
     stderr: Literal["separate", "stdout"] = "separate"
     tty_socket: NonEmptyText | None = None
-    """This and `stderr` are as in a RunSpec, for each step that is on pipes."""
+    tty_stdin: bool = False
+    """This, `tty_socket` and `stderr` are as in a RunSpec, for each step that is on pipes."""
 
 
 class Plan(Struct):

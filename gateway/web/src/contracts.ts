@@ -336,6 +336,7 @@ export interface RunTask {
   backpressure?: boolean;
   stderr?: "separate" | "stdout";
   tty_socket?: string | null;
+  tty_stdin?: boolean;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;
