@@ -95,8 +95,8 @@ def _with_request(spec: RunSpec, request: RunTask, *, own: bool) -> RunSpec:
         # `fail_on` watches stderr alone.
         if request.stderr != usual.stderr and not spec.fail_on:
             spec.stderr = request.stderr
-        if own and request.stdin != usual.stdin:
-            spec.stdin = request.stdin
+        if request.tty_stdin or (own and request.stdin == "pipe"):
+            spec.stdin = "pipe"
     spec.backpressure |= own and request.backpressure
     return spec
 
