@@ -17,7 +17,17 @@ from termbus_contracts.traits import with_traits
 from termbus_contracts.workers import PlanTask, Step, Steps, TaskFolder
 
 # These are about the client that is waiting for the task, and nobody is waiting for a rerun.
-_NOT_STORED = ("env", "attached", "stdin", "backpressure", "tty_socket", "tty_stdin", "caller", "search_up")
+_NOT_STORED = (
+    "env",
+    "attached",
+    "stdin",
+    "backpressure",
+    "step_backpressure",
+    "tty_socket",
+    "tty_stdin",
+    "caller",
+    "search_up",
+)
 
 
 def task_folder(broker: BrokerState, request: AboutFolder[Any]) -> TaskFolder:
@@ -97,7 +107,7 @@ def _with_request(spec: RunSpec, request: RunTask, *, own: bool) -> RunSpec:
             spec.stderr = request.stderr
         if request.tty_stdin or (own and request.stdin == "pipe"):
             spec.stdin = "pipe"
-    spec.backpressure |= own and request.backpressure
+    spec.backpressure |= request.backpressure if own else request.step_backpressure
     return spec
 
 

@@ -21,12 +21,12 @@ _CTRL_C = b"\x03"
 
 
 class TaskForeground:
-    def __init__(self, client: Client, task: Handle, *, forward_stdin: bool, relayed: bool) -> None:
-        """With `relayed`, the steps on pipes reach the user's terminal through a TerminalRelay."""
-        self._relayed = relayed
+    def __init__(self, client: Client, task: Handle, *, forward_stdin: bool, piped: bool) -> None:
+        """`piped` steps wait for this reader, and reach the user's terminal through a TerminalRelay."""
+        self._piped = piped
         self._client = client
         self._task = task
-        self._handles = {handle.id: handle for handle in (*_steps(client, task), task)}
+        self._handles = {handle.id: handle for handle in (*_steps(client, task, backpressure=piped), task)}
         self._job = JobControl(list(self._handles.values()))
         detach_key = key_byte(DETACH_KEY) if interactive() else b""
         self._stdin = StdinForwarder(detach_key, self._read_input) if forward_stdin else None
@@ -72,7 +72,7 @@ class TaskForeground:
 
     def _takes_stdin(self, step: Handle) -> bool:
         """Piped input is for the task itself, and an earlier step would use it up. Keys are for any step."""
-        return (step.run.pty or not self._relayed) if os.isatty(0) else step is self._task
+        return (step.run.pty or not self._piped) if os.isatty(0) else step is self._task
 
     def _read_input(self) -> bytes:
         """Ctrl+C in a step stops the task. As a key it would reach the step alone, which might then exit well."""
@@ -100,12 +100,13 @@ class TaskForeground:
         return next((run for run in runs if not run.ended), self._task.run)
 
 
-def _steps(client: Client, task: Handle) -> list[Handle]:
+def _steps(client: Client, task: Handle, *, backpressure: bool = False) -> list[Handle]:
     """The task's steps, each after those that it needs."""
     if not task.run.after:
         return []
     try:
-        return [client.handle(run.id) for run in reversed(client.runs(parent=task.id, limit=None))]
+        steps = reversed(client.runs(parent=task.id, limit=None))
+        return [client.handle(step.id, backpressure=backpressure) for step in steps]
     except OlderServices:
         # They have no `parent`, but what a task comes after is either a step or not a task.
         earlier = [handle for id in task.run.after if (handle := client.handle(id)).run.task]

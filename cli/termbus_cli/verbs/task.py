@@ -96,7 +96,7 @@ def command(
     with ExitStack() as stack:
         streams = _streams(stack, forward_stdin=not no_stdin)
         task = _call(client.start_task, asked, search | streams)
-        sys.exit(TaskForeground(client, task, forward_stdin=not no_stdin, relayed="tty_socket" in streams).show())
+        sys.exit(TaskForeground(client, task, forward_stdin=not no_stdin, piped="pty" in streams).show())
 
 
 def _call(operation: Callable[..., T], asked: dict[str, Any], wanted: dict[str, Any]) -> T:
@@ -118,6 +118,7 @@ def _streams(stack: ExitStack, *, forward_stdin: bool) -> dict[str, Any]:
         **terminal,
         "pty": False,
         "backpressure": True,
+        "step_backpressure": True,
         "stdin": "pipe" if piped_input else "none",
         "stderr": "stdout" if console.outputs_are_one_file() else "separate",
     }

@@ -6,7 +6,9 @@ from functools import partial
 from typing import Literal
 
 from termbus._library.backend import Backend
+from termbus._library.reader_lease import LEASE_SECONDS
 from termbus._library.request_building import absolute, folder
+from termbus._library.starting import take_lease
 from termbus._library.tracked_run import TrackedRun
 from termbus.options import Word
 from termbus_contracts.errors import TermbusError
@@ -45,9 +47,10 @@ async def find(backend: Backend, target: str, *, cwd: Word | None = None) -> Run
     return await backend.call(Find(target, where))
 
 
-async def handle(backend: Backend, id: str) -> TrackedRun:
-    """The handle of a run that anyone started."""
-    return TrackedRun(backend, await get(backend, id))
+async def handle(backend: Backend, id: str, *, backpressure: bool = False) -> TrackedRun:
+    """The handle of a run that anyone started. With `backpressure`, it becomes the reader that the run waits for."""
+    tracked = TrackedRun(backend, await get(backend, id))
+    return await take_lease(tracked, LEASE_SECONDS) if backpressure else tracked
 
 
 async def runs(

@@ -76,6 +76,7 @@ async def start_task(
     attached: bool = False,
     stdin: Literal["none", "pipe"] = "none",
     backpressure: bool = False,
+    step_backpressure: bool = False,
     stderr: Literal["separate", "stdout"] = "separate",
     tty_socket: str | None = None,
     tty_stdin: bool = False,
@@ -84,7 +85,8 @@ async def start_task(
 
     `args` are added to the task's own command, and `inputs` are the values for `${input:NAME}`. Steps that do not say
     otherwise get a PTY, or pipes with `pty=False`. Pagers are turned off unless a person is `attached`. `stdin` and
-    `backpressure` are as for `start`, for the task's own run; the last three are for each step on pipes.
+    `backpressure` are as for `start`, for the task's own run. With `step_backpressure` each step waits for a reader
+    too, which must come within 30 s, from `handle(id, backpressure=True)`. The last three are for each step on pipes.
     """
     request = RunTask(
         **_task_fields(name, cwd, workspace, args, inputs, search_up),
@@ -95,12 +97,13 @@ async def start_task(
         attached=attached,
         stdin=stdin,
         backpressure=backpressure,
+        step_backpressure=step_backpressure,
         stderr=stderr,
         tty_socket=tty_socket,
         tty_stdin=tty_stdin,
     )
     tracked = await launch(backend, request)
-    return await take_lease(tracked, LEASE_SECONDS) if backpressure and not tracked.run.detached else tracked
+    return await take_lease(tracked, LEASE_SECONDS) if backpressure else tracked
 
 
 async def dry_run_task(

@@ -53,6 +53,9 @@ async def _launch_as_reader(backend: Backend, spec: RunSpec, lease_seconds: floa
 
 
 async def take_lease(tracked: TrackedRun, lease_seconds: float) -> TrackedRun:
+    """Become the reader of a run that waits for one. A detached run never does."""
+    if tracked.run.detached:
+        return tracked
     run_control.start_lease(tracked, lease_seconds)
     try:
         await run_control.renew_lease(tracked, lease_seconds)

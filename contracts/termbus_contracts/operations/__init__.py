@@ -18,7 +18,7 @@ _LATER_FIELDS = {
     "run": ("stderr", "tty_socket", "tty_stdin", *TRAITS),
     "run_task": (
         *("args", "inputs", "pty", "search_up", "attached", "stdin", "backpressure", "stderr", "tty_socket"),
-        *("tty_stdin", *TRAITS),
+        *("tty_stdin", "step_backpressure", *TRAITS),
     ),
     "dry_run": ("args", "inputs", "search_up", *TRAITS),
     "tasks": ("search_up",),

@@ -164,6 +164,8 @@ class RunTask(AboutFolder[Run], HasTraits, kw_only=True):
     stdin: Literal["none", "pipe"] = "none"
     backpressure: bool = False
     """This and `stdin` are as in a RunSpec, for the task's own run."""
+    step_backpressure: bool = False
+    """Each of its steps waits for a reader too."""
     stderr: Literal["separate", "stdout"] = "separate"
     tty_socket: NonEmptyText | None = None
     tty_stdin: bool = False

@@ -334,6 +334,7 @@ export interface RunTask {
   attached?: boolean;
   stdin?: "none" | "pipe";
   backpressure?: boolean;
+  step_backpressure?: boolean;
   stderr?: "separate" | "stdout";
   tty_socket?: string | null;
   tty_stdin?: boolean;
