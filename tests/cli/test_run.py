@@ -173,18 +173,3 @@ def test_output_that_cannot_be_written_stops_the_run_and_says_why(stack, sh):
 def test_a_pipe_gets_no_queries_from_a_pty_but_the_log_keeps_them(stack):
     assert stack.cli("run", "--pty", "--id", "it", "-n", "-c", r"stty -echo; printf 'a\033[6nb'").stdout == "ab"
     assert stack.cli("logs", "it").stdout == "a\x1b[6nb"
-
-
-def test_the_steps_of_a_task_wait_for_a_slow_reader_too(cold_stack):
-    cold_stack.configure("[limits]\ntask_log_bytes = 65536\n")
-    stack = cold_stack.up()
-    (stack.root / "termbus.toml").write_text("""
-        tasks.head = { shell = "seq 600000; touch written" }
-        tasks.beside = { shell = "seq 600001 800000" }
-        tasks.all = { shell = "seq 800001 900000", needs = ["head", "beside"] }
-    """)
-    options = {"env": stack.env, "cwd": stack.root, "stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
-    with subprocess.Popen([stack.termbus, "task", "all"], **options) as task:
-        until((stack.root / "written").exists)
-        lines = task.stdout.read().split()
-    assert (task.returncode, lines == [b"%d" % number for number in range(1, 900001)]) == (0, True)

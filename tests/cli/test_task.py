@@ -170,3 +170,17 @@ def test_with_stdout_in_a_file_each_step_can_still_prompt(stack, outer):
     outer.enter("1999")
     outer.shows("code 0")
     assert ((stack.root / "out.csv").read_text(), "hunter2" in outer.screen()) == ("hunter2\n1999\n", False)
+
+
+def test_a_step_waits_for_a_slow_reader(stack):
+    (stack.root / "termbus.toml").write_text("""
+        tasks.large = { shell = "head -c 30000000 /dev/zero" }
+        tasks.beside = { shell = "echo beside" }
+        tasks.all = { shell = "echo all", needs = ["large", "beside"] }
+    """)
+    options = {"env": stack.env, "cwd": stack.root, "stdin": subprocess.DEVNULL, "stdout": PIPE}
+    with subprocess.Popen([stack.termbus, "task", "all"], **options) as task:
+        (large,) = until(lambda: [run for run in stack.call(ListRuns()).runs if run.end_offset > 1_000_000])
+        output = task.stdout.read()
+    assert (large.status, large.end_offset < 15_000_000) == ("running", True)
+    assert (task.returncode, len(output), output.lstrip(b"\0")) == (0, 30_000_011, b"beside\nall\n")
