@@ -6,6 +6,7 @@ from subprocess import PIPE
 import pytest
 
 from termbus_contracts.operations.catalog import Get, ListRuns
+from termbus_contracts.operations.output import Expect
 from tests.support.waiting import until
 
 TASKS = """
@@ -181,6 +182,7 @@ def test_a_step_waits_for_a_slow_reader(stack):
     options = {"env": stack.env, "cwd": stack.root, "stdin": subprocess.DEVNULL, "stdout": PIPE}
     with subprocess.Popen([stack.termbus, "task", "all"], **options) as task:
         (large,) = until(lambda: [run for run in stack.call(ListRuns()).runs if run.end_offset > 1_000_000])
+        stalled_at = stack.call(Expect(large.id, idle=0.3)).offset
         output = task.stdout.read()
-    assert (large.status, large.end_offset < 15_000_000) == ("running", True)
+    assert stalled_at < 15_000_000
     assert (task.returncode, len(output), output.lstrip(b"\0")) == (0, 30_000_011, b"beside\nall\n")
