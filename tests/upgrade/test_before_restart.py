@@ -1,9 +1,12 @@
 """The working tree is installed, and some or all of the services are still the release's."""
 
+import shlex
+import subprocess
+
 from termbus_contracts.operations.catalog import ForgetWorker, GetStatus, Rerun
 from termbus_contracts.runs import RunSpec
 from tests.support.runs import refused
-from tests.support.waiting import until
+from tests.support.waiting import DEADLINE, until
 from tests.upgrade.released_features import use_command_line, use_library
 from tests.upgrade.workload import start_times
 
@@ -22,6 +25,10 @@ def test_the_new_library_and_command_line_work_with_the_released_services(stack,
     venv.install(working_tree)
     use_library(stack, venv)
     use_command_line(stack, venv)
+    # At a terminal, `run` would ask for one stream and for a controlling terminal.
+    line = shlex.join([str(stack.termbus), "run", "sed", "s/typed/read/;q"])
+    options = {"env": stack.env, "cwd": stack.root, "timeout": DEADLINE}
+    assert b"read\r\n" in subprocess.check_output(["script", "-qec", line, "/dev/null"], input=b"typed\n", **options)
     assert start_times(stack) == before
     assert "lack `args`: run `termbus restart`" in stack.cli("task", "check", "--", "more", check=False).stderr
     with refused("INVALID", "lack `worker_forget`: run `termbus restart`"):

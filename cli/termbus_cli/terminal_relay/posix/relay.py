@@ -11,9 +11,9 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from tempfile import TemporaryDirectory
 
 assert sys.platform != "win32"
 
@@ -28,6 +28,8 @@ from termbus_cli.terminal_relay.posix.user_terminal import UserTerminal
 # after some input, which keeps a long paste fast, and then less and less often.
 _FIRST_POLL_SECONDS = 0.0005
 _LAST_POLL_SECONDS = 0.1
+# An editor resets the screen before it suspends itself. That output comes over the bus, and must be shown first.
+_LAST_OUTPUT_SECONDS = 0.15
 # A worker sends its descriptors as soon as it has connected.
 _RECEIVE_SECONDS = 2.0
 _MAX_DESCRIPTORS = 3
@@ -52,13 +54,26 @@ def relaying() -> Iterator["Relay | None"]:
 
 
 def _listen(stack: ExitStack) -> socket.socket:
-    parent = "/tmp" if len(os.fsencode(os.environ.get("TMPDIR", ""))) > _MAX_FOLDER_BYTES else None
-    folder = stack.enter_context(TemporaryDirectory(prefix="termbus-", dir=parent, ignore_cleanup_errors=True))
+    """In a folder of its own, which only this user can enter. Importing `tempfile` would slow every start."""
+    parent = os.environ.get("TMPDIR", "")
+    if not os.path.isabs(parent) or len(os.fsencode(parent)) > _MAX_FOLDER_BYTES or not os.access(parent, os.W_OK):
+        parent = "/tmp"
+    folder = os.path.join(parent, f"termbus-{os.urandom(6).hex()}")
+    path = os.path.join(folder, "tty")
+    os.mkdir(folder, 0o700)
+    stack.callback(_remove, folder, path)
     listener = stack.enter_context(socket.socket(socket.AF_UNIX))
-    listener.bind(os.path.join(folder, "tty"))
+    listener.bind(path)
     listener.listen()
     listener.setblocking(False)
     return listener
+
+
+def _remove(folder: str, path: str) -> None:
+    with suppress(OSError):
+        os.unlink(path)
+    with suppress(OSError):
+        os.rmdir(folder)
 
 
 class Relay:
@@ -156,6 +171,7 @@ class Relay:
         self._apply_modes()
         self._user.write(output)
         if suspend:
+            time.sleep(_LAST_OUTPUT_SECONDS)
             os.killpg(0, signal.SIGTSTP)
 
     def _apply_modes(self) -> None:

@@ -156,7 +156,6 @@ class RunTerminal:
         self._suspended_group = 0
 
     def close(self) -> None:
-        """For a command that is still running, this is a hangup."""
         self._end_command()
         if not self.closed:
             self.closed = True

@@ -30,6 +30,7 @@ _ANSWER_SECONDS = 0.25
 
 @dataclass
 class ControllingTerminal:
+    master: int
     slave: int
     is_stdin: bool
     connection: int
@@ -67,6 +68,8 @@ class ControllingTerminal:
                     os.set_inheritable(int(descriptor), False)
             for target, source in enumerate((self.slave, self.connection, os.open(os.devnull, os.O_WRONLY))):
                 os.dup2(source, target)
+            # If the listener dies, a hangup would be the end of stdin, and partial input would be taken as complete.
+            os.set_inheritable(self.master, self.is_stdin)
             os.chdir("/")
             os.execv(sys.executable, [sys.executable, "-I", "-S", session_leader.__file__, str(command)])
         finally:
@@ -101,4 +104,4 @@ def _open_and_send(request: TerminalRequest, stdin: int | None, stack: ExitStack
     socket.send_fds(connection, [b"T"], [master, own_slave] if stdin is None else [master, own_slave, stdin])
     with suppress(TimeoutError):
         connection.recv(1)
-    return ControllingTerminal(slave, stdin is not None, connection.fileno(), (read, write))
+    return ControllingTerminal(master, slave, stdin is not None, connection.fileno(), (read, write))
