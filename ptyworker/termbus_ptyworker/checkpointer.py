@@ -26,6 +26,9 @@ _CRASHES_TO_CLEAR, _CRASHES_TO_DISABLE = 2, 3
 _CRASHES_KEY = "strikes"
 # A checkpoint costs tens of milliseconds, so a flood gets one this often and its log waits to be trimmed.
 _CHECKPOINT_SECONDS = 1.0
+# A scrollback full of links or backgrounds costs more. Its checkpoints are spaced out, to take this share of the time.
+_CHECKPOINT_SHARE = 0.03
+_MAX_CHECKPOINT_SECONDS = 4.0
 # How much of the log may follow the checkpoint. Replaying the first takes about a second, and the second 20 ms.
 _LIVE_REPLAY_BYTES = 64 * MIB
 _ENDED_REPLAY_BYTES = MIB
@@ -74,7 +77,9 @@ class Checkpointer:
 
     def may_trim(self, wanted: int) -> int:
         needed = wanted > self._checkpointed or self._log.end - self._checkpointed > _LIVE_REPLAY_BYTES
-        if needed and time.monotonic() - self._checkpointed_at >= _CHECKPOINT_SECONDS:
+        for_its_share = self._screen.snapshot_seconds / _CHECKPOINT_SHARE
+        interval = min(max(for_its_share, _CHECKPOINT_SECONDS), _MAX_CHECKPOINT_SECONDS)
+        if needed and time.monotonic() - self._checkpointed_at >= interval:
             self._start_saving(self._checkpoint)
         return self._checkpointed
 

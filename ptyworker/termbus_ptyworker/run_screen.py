@@ -5,6 +5,7 @@ catches up from the checkpoint and the log when it is next needed, so adopting a
 """
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Self, TypeVar
@@ -41,6 +42,8 @@ class RunScreen:
         self.executor = ScreenExecutor(lambda working: self.on_work(working))
         self.caught_up = False
         """Whether it has processed all of the log, and is fed as output comes."""
+        self.snapshot_seconds = 0.0
+        """The CPU time that the last snapshot took."""
         self._log = output
         self._size = size
         self._scrollback = scrollback
@@ -114,7 +117,7 @@ class RunScreen:
         self.caught_up, self._screen, self._catching_up, self._new_output_from = False, None, None, self._log.end
 
     async def snapshot(self, wait: float | None = _QUERY_WAIT_SECONDS) -> Snapshot:
-        offset, size, data = await self._query(lambda screen: screen.snapshot(), wait)
+        offset, size, data = await self._query(self._timed_snapshot, wait)
         return Snapshot(offset, *size, data)
 
     async def text(self, history: int, *, join: bool) -> ScreenText:
@@ -149,6 +152,12 @@ class RunScreen:
         finally:
             if answer:
                 answer.cancel()
+
+    def _timed_snapshot(self, screen: Screen) -> bytes:
+        started = time.thread_time()
+        data = screen.snapshot()
+        self.snapshot_seconds = time.thread_time() - started
+        return data
 
     def _start_catching_up(self) -> asyncio.Task[None]:
         if self._catching_up is None:

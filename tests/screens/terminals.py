@@ -26,9 +26,12 @@ def cut_cases(emulator, stream, cuts, stale=b"", **size):
     return cases
 
 
-def judge(cases, cols=80, rows=24, scrollback=5000):
-    """For each case, how its snapshot and the rest of its stream differ from the whole stream."""
-    request = {"cols": cols, "rows": rows, "scrollback": scrollback, "cases": cases}
+def judge(cases, cols=80, rows=24, scrollback=5000, exact=False):
+    """For each case, how its snapshot and the rest of its stream differ from the whole stream.
+
+    `exact` is not for avt, nor for a program that redraws a wrapped line: see the differences in docs/screens.md.
+    """
+    request = {"cols": cols, "rows": rows, "scrollback": scrollback, "exact": exact, "cases": cases}
     encoded = json.dumps(request, default=lambda data: base64.b64encode(data).decode())
     verdict = subprocess.run(["node", JUDGE], input=encoded, capture_output=True, text=True, check=False)
     assert verdict.returncode == 0, f"the judge failed; has `npm ci` been run in gateway/web?\n{verdict.stderr[-2000:]}"

@@ -22,7 +22,7 @@ def open_screen(cols: int, rows: int, scrollback: int, theme: Theme) -> Screen:
 def warm_up() -> None:
     """Uses a screen once, so that no query has to wait the 150 ms in which cffi parses C types at their first use."""
     with closing(open_screen(4, 3, 10, THEMES["dark"])) as screen:
-        # Scrollback, a link, and a background of each kind.
-        screen.feed(b"1\r\n2\r\n3\r\n\x1b]8;;a\a4\x1b[41m\x1b[K\r\n\x1b[48;2;1;2;3m\x1b[K")
+        # Scrollback, a combining mark, a link, and a background of each kind.
+        screen.feed(b"1\r\n2\r\n3\xcc\x81\r\n\x1b]8;;a\a4\x1b[41m\x1b[K\r\n\x1b[48;2;1;2;3m\x1b[K")
         screen.snapshot()
         screen.compress()

@@ -11,7 +11,7 @@ from avt import Color, Line, Pen, Vt
 from avt.util import TextUnwrapper
 
 from termbus_ptyworker.screen.emulator import DEFAULT_PEN, Buffer, Cell, CursorState, EmulatorState, Row, sgr_colour
-from termbus_ptyworker.screen.paint import WRAP, paint_row
+from termbus_ptyworker.screen.paint import paint_scrollback
 from termbus_ptyworker.screen.time_slices import give_way
 
 _ATTRIBUTES = {"bold": 1, "faint": 2, "italic": 3, "underline": 4, "blink": 5, "inverse": 7, "strikethrough": 9}
@@ -61,6 +61,9 @@ class AvtEmulator:
         self._shown = Vt(self.cols, self.rows, 0) if alternate else self._primary
         self._shown.feed_str(_DEFAULT_SETTINGS + settings + _last_pen(dump) + "\x1b[2J" * alternate)
 
+    def set_link(self, link: str) -> None:
+        """avt has no links."""
+
     def resize(self, cols: int, rows: int) -> None:
         self.cols, self.rows = cols, rows
         self._primary.resize(cols, rows)
@@ -74,14 +77,14 @@ class AvtEmulator:
         return _row(self._shown[y])
 
     def state(self) -> EmulatorState:
-        past = map(_row, self._primary.lines()[: -self.rows])
-        history = "".join(paint_row(row) + (WRAP + "\r" if row.wraps else "\r\n") for row in past)
+        primary = self._buffer(self._primary)
+        history = paint_scrollback(map(_row, self._primary.lines()[: -self.rows]), primary.rows[0].cells[0])
         alternate = None if self._shown is self._primary else self._buffer(self._shown)
         dump = self._shown.dump()
         tab_stops = "\x1b[3g" * (_DUMPED_NO_TAB_STOPS in dump)
         tab_stops += "".join(f"\x1b[{column}G\x1bH" for column in _DUMPED_TAB_STOPS.findall(dump))
         charsets = "".join(_DUMPED_CHARSETS.findall(dump))
-        return EmulatorState(history, self._buffer(self._primary), alternate, self.cursor(), tab_stops, charsets)
+        return EmulatorState(history, primary, alternate, self.cursor(), tab_stops, charsets)
 
     def lines(self, history: int, *, join: bool) -> list[str]:
         lines = self._shown.lines()[-self.rows - history :] if history else self._shown.view()

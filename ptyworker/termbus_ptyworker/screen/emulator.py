@@ -10,7 +10,8 @@ class Cell(NamedTuple):
     text: str  # empty if the cell was erased or never written
     pen: str  # an SGR sequence that sets every attribute
     width: int  # 0 for the right half of a wide character, and for the gap that one leaves when it wraps
-    link: str = ""
+    link: str = ""  # the parameters and the address of an OSC 8 link, with a semicolon between them
+    protected: bool = False  # from selective erasure, by DECSCA
 
 
 class Row(NamedTuple):
@@ -54,6 +55,9 @@ class Emulator(Protocol):
 
     def switch(self, alternate: bool) -> None:
         """Changes to the other buffer, taking the cursor along. The alternate one always starts empty."""
+
+    def set_link(self, link: str) -> None:
+        """Sets the `link` of the cells that are printed from now on."""
 
     def resize(self, cols: int, rows: int) -> None: ...
 

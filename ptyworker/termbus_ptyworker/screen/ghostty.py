@@ -3,13 +3,12 @@
 import logging
 import re
 from contextlib import closing
-from itertools import pairwise
 
 from pyghostty import GhosttyError
 
 from termbus_ptyworker.screen.emulator import DEFAULT_PEN, Buffer, CursorState, EmulatorState, Row
+from termbus_ptyworker.screen.ghostty_scrollback import read_scrollback
 from termbus_ptyworker.screen.libghostty import NativeTerminal
-from termbus_ptyworker.screen.paint import WRAP, paint_row
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +52,9 @@ class GhosttyEmulator:
     def switch(self, alternate: bool) -> None:
         self._alternate = alternate
         self._terminal.write(_TO_ALTERNATE + _ERASE_SCREEN if alternate else _ERASE_SCREEN + _TO_PRIMARY)
+
+    def set_link(self, link: str) -> None:
+        self._terminal.set_link(link)
 
     def resize(self, cols: int, rows: int) -> None:
         if self._alternate and cols < self.cols:
@@ -136,9 +138,10 @@ class GhosttyEmulator:
         scratch.write(restore)
         shown = self._buffer(self._terminal, scratch.cursor())
         if not self._alternate:
-            return self._history(self._terminal), shown, None
+            return read_scrollback(self._terminal, self._scrollback, self.cols), shown, None
         scratch.write(_TO_PRIMARY + restore)
-        history, hidden = self._history(scratch), self._buffer(scratch, scratch.cursor())
+        history = read_scrollback(scratch, self._scrollback, self.cols)
+        hidden = self._buffer(scratch, scratch.cursor())
         scratch.write(_TO_ALTERNATE)
         return history, hidden, shown
 
@@ -146,22 +149,3 @@ class GhosttyEmulator:
         # Cell by cell, because ghostty's formatter drops rows that are only background, and colours gaps.
         top = terminal.history_rows()
         return Buffer(terminal.rows(range(top, top + self.rows), self.cols), saved)
-
-    def _history(self, terminal: NativeTerminal) -> str:
-        end = terminal.history_rows()
-        first = max(0, end - self._scrollback)
-        if first == end:
-            return ""
-        # ghostty's formatter is fast, but it leaves out blank rows at the end, and a blank row that another wraps into.
-        # So it is given ranges of rows that end before such a blank row. The unstyled text shows where those are.
-        lines = terminal.text((0, first), (self.cols - 1, end - 1)).split("\n")
-        before_blanks = [y for y, (line, below) in enumerate(pairwise([*lines, ""]), first) if line and not below]
-        parts = []
-        for last in [y for y in before_blanks[:-1] if terminal.wraps(y)] + before_blanks[-1:]:
-            (row,) = terminal.rows(range(last, last + 1), self.cols)
-            # A wide character that wraps leaves a gap. Given that gap, the formatter would print the next row too.
-            ends_in_gap = row.cells[-1].width == 0 and row.cells[-2].width != 2
-            parts += [terminal.styled_text((0, first), (self.cols - 1 - ends_in_gap, last)), DEFAULT_PEN]
-            parts.append(f"\r{paint_row(row)}{WRAP}" if row.wraps and last == end - 1 else "\r\n")
-            first = last + 1
-        return "".join(parts) + "\r\n" * (end - first)

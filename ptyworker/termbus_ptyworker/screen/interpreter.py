@@ -77,10 +77,17 @@ class Interpreter:
         if command in ("0", "2"):
             effects.title = self.title = text[:MAX_TEXT]
         elif command == "8":
-            self._emulator.write(f"\x1b]{body}\x1b\\".encode())
+            self._link(text)
         else:
             effects.report(command, text)
         return ""
+
+    def _link(self, link: str) -> None:
+        parameters, separator, address = link.partition(";")
+        if address:
+            self._emulator.set_link(link)
+        elif separator and not parameters.strip():
+            self._emulator.set_link("")
 
     def _csi(self, body: bytes, final: bytes, effects: Effects) -> str:
         found = _CSI_BODY.fullmatch(body)

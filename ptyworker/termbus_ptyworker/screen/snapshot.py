@@ -1,10 +1,10 @@
 """Turns a screen's state into the escape sequences that rebuild it in xterm.js."""
 
 from termbus_ptyworker.screen import palette
-from termbus_ptyworker.screen.emulator import DEFAULT_PEN, Buffer, EmulatorState, Row
+from termbus_ptyworker.screen.emulator import DEFAULT_PEN, Buffer, EmulatorState
 from termbus_ptyworker.screen.interpreter import Interpreter
 from termbus_ptyworker.screen.modes import set_margins
-from termbus_ptyworker.screen.paint import WRAP, paint_row, place_cursor
+from termbus_ptyworker.screen.paint import paint_line, place_cursor, wrapped_lines
 
 # Cancels a half-read sequence, resets, and then undoes what xterm.js's reset leaves alone.
 _RESET = "\x18\x1bc\x1b[?25h\x1b[20l" + palette.RESET
@@ -33,10 +33,10 @@ def _title(title: str) -> str:
 
 
 def _paint(buffer: Buffer) -> str:
-    parts = []
-    for y, row in enumerate(buffer.rows):
-        wraps = row.wraps and y + 1 < len(buffer.rows) and bool(buffer.rows[y + 1].cells[0].text)
-        parts.append(f"\x1b[{y + 1}H{paint_row(Row(row.cells, wraps))}{WRAP if wraps else ''}")
+    parts, y = [], 1
+    for line in wrapped_lines(buffer.rows):
+        parts.append(f"\x1b[{y}H{paint_line(line)}")
+        y += len(line)
     return "".join(parts)
 
 
