@@ -5,10 +5,11 @@ import time
 from contextlib import nullcontext, suppress
 from functools import cache
 
-from termbus import Client, OlderServices, RunOptions, TermbusError
+from termbus import Client, RunOptions, TermbusError
 from termbus.options import Argv
 from termbus_cli import console
 from termbus_cli.foreground import Foreground
+from termbus_cli.foreground_start import start_in_foreground
 from termbus_cli.terminal_relay import TerminalRelay, relay_terminal
 
 _QUEUED_POLL_SECONDS = 0.25
@@ -23,10 +24,7 @@ def run_on_pipes(client: Client, argv: Argv, options: RunOptions, *, forward_std
             wanted["stderr"] = "stdout"
         if relay:
             wanted |= {"tty_socket": relay.path, "tty_stdin": forward_stdin and relay.is_stdin}
-        try:
-            handle = client.start(argv, backpressure=True, **options | wanted)
-        except OlderServices:
-            handle = client.start(argv, backpressure=True, **options)
+        handle = start_in_foreground(client, argv, options, wanted, backpressure=True)
 
         @cache
         def relay_has_stdin() -> bool:

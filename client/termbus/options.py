@@ -6,9 +6,11 @@ from typing import Literal, TypedDict
 
 from termbus_contracts.fields import Signal
 from termbus_contracts.themes import ThemeName
+from termbus_contracts.traits import LimitName, SignalName
 
 Word = str | os.PathLike[str]
 Argv = Sequence[Word]
+_LimitValue = int | Literal["unlimited"]
 
 
 class RunOptions(TypedDict, total=False):
@@ -55,3 +57,24 @@ class RunOptions(TypedDict, total=False):
     detached: bool
     elevate: bool
     worker: str | None
+    pass_fds: Sequence[int]
+    """Open descriptors of the caller's, which the command gets under the same numbers."""
+    umask: int | str | None
+    """As 0o077 or "077". This and all below are the caller's own by default: see docs/inheritance.md."""
+    rlimits: Mapping[LimitName, _LimitValue | Sequence[_LimitValue]] | None
+    """Laid over the caller's limits. Each is `(soft, hard)`, or one value for both."""
+    nice: int | None
+    ionice: str | None
+    cpu_affinity: Sequence[int] | Literal["all"] | None
+    scheduler: str | None
+    uclamp: Sequence[int] | None
+    memory_policy: str | None
+    oom_score_adj: int | None
+    ignored_signals: Sequence[SignalName | int] | None
+    blocked_signals: Sequence[SignalName | int] | None
+    personality: int | None
+    no_new_privs: bool | None
+    capabilities: Mapping[Literal["bounding", "inheritable", "ambient", "securebits"], int] | None
+    timer_slack_ns: int | None
+    coredump_filter: int | None
+    thp_disable: bool | None

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, cast
 
 from msgspec import Meta, Struct, defstruct, structs
 
-from termbus_contracts.fields import END, Label, OsText
+from termbus_contracts.fields import END, Label, NonEmptyText, OsText
+
+# Linux sends up to 253 in one message.
+MAX_PASSED_DESCRIPTORS = 250
 
 LimitName = Literal[
     "as", "core", "cpu", "data", "fsize", "locks", "memlock", "msgqueue", "nice", "nofile", "nproc", "rss", "rtprio",
@@ -23,7 +26,7 @@ SignalName = Literal[
 _Natural = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _Flags = Annotated[int, Meta(ge=0, lt=2**32 - 1)]
 _PAIR = Meta(min_length=2, max_length=2)
-_NODES = r"[0-9]{1,3}(,[0-9]{1,3})*"
+_NODES = r"[0-9]{1,4}(,[0-9]{1,4})*"
 
 Umask = Annotated[int, Meta(ge=0, le=0o777)] | Annotated[str, Meta(pattern=r"^0?[0-7]{1,3}" + END)]
 LimitValue = _Natural | Literal["unlimited"]
@@ -51,21 +54,14 @@ class Capabilities(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaul
     securebits: _Flags | None = None
 
 
-class Descriptor(Struct, forbid_unknown_fields=True):
-    number: Annotated[int, Meta(ge=3, lt=2**31)]
-    file: Label
-    """`DEVICE:INODE`, by which the worker sees that the number still means the same file."""
-
-
 class Caller(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """The process that asked for a run. Only a worker on the same machine makes use of it."""
 
     machine: Label
-    pid: Annotated[int, Meta(ge=1, lt=2**31)]
     confinement: Annotated[dict[Label, OsText], Meta(max_length=64)] = {}
     """What no worker can give a run, such as namespaces and groups. It warns of those that differ from its own."""
-    descriptors: Annotated[list[Descriptor], Meta(max_length=256)] = []
-    """Open descriptors of the caller's, which the run gets under the same numbers."""
+    descriptor_socket: NonEmptyText | None = None
+    """A Unix socket that sends the worker open descriptors, with a JSON list of the numbers that they are to have."""
 
 
 class Traits(Struct, kw_only=True, omit_defaults=True):

@@ -12,16 +12,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from termbus._library.run_limit import RLIMIT_LOCKS, clear_run_limit
+from termbus._traits.run_limit import LOWEST_MARK, RLIMIT_LOCKS, clear_run_limit
 
 UID_VARIABLE = "TERMBUS_RUN_UID"
-# Every mark is at least this, which tells it from a limit that someone has really set.
-_LOWEST_MARK = 1 << 62
 _SOFT_LIMIT = re.compile(rb"^Max file locks +(\d+)", re.MULTILINE)
 
 
 def mark_of_run(uid: str) -> int:
-    return _LOWEST_MARK | int.from_bytes(hashlib.blake2b(uid.encode(), digest_size=7).digest())
+    return LOWEST_MARK | int.from_bytes(hashlib.blake2b(uid.encode(), digest_size=7).digest())
 
 
 def mark_of_process(pid: int) -> int | None:
@@ -30,7 +28,7 @@ def mark_of_process(pid: int) -> int | None:
         return None
     with open(f"/proc/{pid}/limits", "rb") as file:
         found = _SOFT_LIMIT.search(file.read())
-    return int(found[1]) if found and int(found[1]) >= _LOWEST_MARK else None
+    return int(found[1]) if found and int(found[1]) >= LOWEST_MARK else None
 
 
 def can_mark() -> bool:

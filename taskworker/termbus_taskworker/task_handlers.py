@@ -4,6 +4,7 @@ import asyncio
 
 from termbus_contracts.fields import Done
 from termbus_contracts.operations.tasks import DryRunResult, TaskDetails, TaskInfo, TaskList
+from termbus_contracts.traits import Traits
 from termbus_contracts.workers import (
     DryRunTask,
     FilterByProject,
@@ -60,7 +61,7 @@ async def plan_task(context: RequestContext, request: PlanTask) -> Steps:
 
 @HANDLERS.register(DryRunTask)
 async def dry_run_task(context: RequestContext, request: DryRunTask) -> DryRunResult:
-    return await dry_run(request.task, context.worker.config)
+    return await dry_run(request.task, request.traits or Traits(), context.worker.config)
 
 
 @HANDLERS.register(FilterByProject)

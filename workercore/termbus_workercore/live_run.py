@@ -209,7 +209,8 @@ class LiveRun(ABC):
     def _carry_out(self, effect: Effect) -> None:
         match effect:
             case Effect.SPAWN:
-                spawn = partial(self.spawn, self._journal.entry.launch.command(self.uid))
+                command = self._journal.entry.launch.command(self.uid, partial(self.reporter.warn, always=True))
+                spawn = partial(self.spawn, command)
                 self.handle(lifecycle.Spawned(self._processes.start(spawn, self.flags)))
             case Effect.WATCH:
                 self._watch()

@@ -169,7 +169,7 @@ class Worker:
         argv, cwd = [printable(word) for word in launch.argv], printable(launch.cwd)
         state = ProcessState(argv=argv, cwd=cwd, withheld=launch.withheld, **_size(spec))
         flags = self._recovery.inflight.take()
-        entry = JournalEntry(structs.replace(spec, env={}), launch, start.backup, flags.slot, state)
+        entry = JournalEntry(structs.replace(spec, env={}, traits=None), launch, start.backup, flags.slot, state)
         return self._add(start.uid, self._recovery.create_journal(start.uid, entry), flags)
 
     def _add(self, uid: str, journal: Journal, flags: InflightFlags) -> LiveRun:

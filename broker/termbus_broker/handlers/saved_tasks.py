@@ -23,6 +23,7 @@ from termbus_contracts.operations.tasks import (
     TaskList,
 )
 from termbus_contracts.runs import Run, RunSpec
+from termbus_contracts.traits import Traits, traits_of
 from termbus_contracts.workers import (
     DryRunTask,
     PlanRun,
@@ -83,7 +84,9 @@ async def dry_run(call: Call, request: DryRun) -> DryRunResult:
         search_up=request.search_up,
     )
     _check_group(broker, (await broker.pool.ask_any(task)).steps[-1].spec)
-    return await broker.pool.ask_any(DryRunTask(task))
+    traits = traits_of(request)
+    # A released worker refuses the field, even when it is empty.
+    return await broker.pool.ask_any(DryRunTask(task, None if traits == Traits() else traits))
 
 
 async def _plan_spec(broker: BrokerState, spec: RunSpec, request: DryRun) -> DryRunResult:

@@ -12,6 +12,7 @@ from termbus_cli.background_run import print_started
 from termbus_cli.display import STDOUT
 from termbus_cli.dry_run import print_dry_run
 from termbus_cli.foreground import Foreground, has_stdin
+from termbus_cli.foreground_start import start_in_foreground
 from termbus_cli.piped_foreground import run_on_pipes
 from termbus_cli.printing import terminal_size
 from termbus_cli.run_flags import run_options, task_flags
@@ -69,6 +70,6 @@ def command(
         sys.exit(run_on_pipes(client, argv, options, forward_stdin=forward, lend_terminal=not keys_for_pipe))
     # A slow terminal can skip ahead to the current screen. A pipe or file needs every byte, so the run waits for it.
     as_viewer = on_pty and os.isatty(STDOUT)
-    handle = client.start(argv, backpressure=not as_viewer, **options)
+    handle = start_in_foreground(client, argv, options, {}, backpressure=not as_viewer)
     foreground = Foreground(client, [handle], forward_stdin=forward)
     sys.exit(foreground.view(fit=not (flags["cols"] or flags["rows"])) if as_viewer else foreground.read())

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 
-from termbus._library.run_limit import clear_run_limit
+from termbus._traits.run_limit import clear_run_limit
 from termbus.options import Word
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.runs import RUN_VARIABLES

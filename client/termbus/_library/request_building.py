@@ -15,6 +15,8 @@ def make_spec(argv: Argv, options: RunOptions, *, backpressure: bool = False) ->
         raise TermbusError("INVALID", 'the command is a list, as in ["ls", "-l"]; for one line, pass shell="ls -l"')
     fields: dict[str, Any] = {name: to_builtins(value) for name, value in options.items() if value is not None}
     from_worker = fields.pop("worker_env", False)
+    if fields.pop("pass_fds", None) and fields.get("detached"):
+        raise TermbusError("INVALID", "a `detached` run holds nothing of its caller's: leave out `pass_fds`")
     spec = wire.validate(fields | {"argv": to_builtins(list(argv))}, RunSpec, "the command")
     spec.backpressure = backpressure and not spec.detached
     spec.cwd = folder(spec.cwd, spec.workspace)
@@ -63,6 +65,6 @@ def variables(changes: Mapping[str, Word | None] | None) -> dict[str, str | None
 def to_builtins(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         return [to_builtins(item) for item in value]
     return variables(value) if isinstance(value, Mapping) else value

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from termbus._library.backend import Backend
+from termbus._library.caller_traits import inherited_fields
+from termbus._library.features import with_optional_fields
 from termbus._library.reader_lease import LEASE_SECONDS
 from termbus._library.request_building import environment, folder, to_builtins
-from termbus._library.starting import launch, take_lease
+from termbus._library.starting import launch_with_traits, take_lease
 from termbus._library.tracked_run import TrackedRun
 from termbus.options import Argv, Word
 from termbus_contracts import wire
@@ -102,7 +104,7 @@ async def start_task(
         tty_socket=tty_socket,
         tty_stdin=tty_stdin,
     )
-    tracked = await launch(backend, request)
+    tracked = await launch_with_traits(backend, request)
     return await take_lease(tracked, LEASE_SECONDS) if backpressure else tracked
 
 
@@ -119,7 +121,8 @@ async def dry_run_task(
 ) -> DryRunResult:
     """Tell what a saved task would start, and run its `dry_run` command if it has one."""
     fields = _task_fields(name, cwd, workspace, args, inputs, search_up)
-    return await backend.call(DryRun(**fields, env=environment(env, pty=True)))
+    request = DryRun(**fields, env=environment(env, pty=True))
+    return await with_optional_fields(backend.call, request, **inherited_fields(request))
 
 
 def _task_fields(

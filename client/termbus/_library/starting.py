@@ -1,13 +1,18 @@
 """Operations that start runs."""
 
 import os
+import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
 from typing import Unpack
 
+from msgspec import structs
+
 from termbus._library import run_control
 from termbus._library.backend import Backend
+from termbus._library.caller_traits import inherited_fields
+from termbus._library.descriptor_offer import DescriptorOffer
 from termbus._library.features import with_optional_fields
 from termbus._library.reader_lease import LEASE_SECONDS
 from termbus._library.request_building import caller_environment, folder, make_spec, variables
@@ -22,7 +27,7 @@ from termbus.results import Result
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Request
 from termbus_contracts.operations.catalog import FindOrRun, Rerun
-from termbus_contracts.operations.tasks import DryRun, DryRunResult
+from termbus_contracts.operations.tasks import DryRun, DryRunResult, RunTask
 from termbus_contracts.runs import Run, RunSpec
 
 # Most commands end within this time, and are then collected with no subscription and no lease.
@@ -45,11 +50,30 @@ async def launch(backend: Backend, request: Request[Run]) -> TrackedRun:
     return tracked
 
 
-async def _launch_as_reader(backend: Backend, spec: RunSpec, lease_seconds: float) -> TrackedRun:
+async def launch_with_traits(backend: Backend, request: RunSpec | RunTask, pass_fds: Sequence[int] = ()) -> TrackedRun:
+    """Start it with the caller's traits, wherever it sets none itself."""
+    send, fields = partial(launch, backend), inherited_fields(request)
+    if not pass_fds:
+        return await with_optional_fields(send, request, **fields)
+    offer = DescriptorOffer(pass_fds)
+    try:
+        fields["caller"] = structs.replace(fields["caller"], descriptor_socket=offer.path)
+        tracked = await send(structs.replace(request, **fields))
+    except BaseException:
+        offer.withdraw()
+        raise
+    # A queued run takes the descriptors later, or never.
+    weakref.finalize(tracked, offer.withdraw)
+    return tracked
+
+
+async def _launch_as_reader(
+    backend: Backend, spec: RunSpec, pass_fds: Sequence[int], lease_seconds: float
+) -> TrackedRun:
     """Start a run with `backpressure`, and take its lease at once."""
     if spec.detached:
         raise TermbusError("INVALID", "a `detached` run cannot wait for a reader: use `start`, without `backpressure`")
-    return await take_lease(await launch(backend, spec), lease_seconds)
+    return await take_lease(await launch_with_traits(backend, spec, pass_fds), lease_seconds)
 
 
 async def take_lease(tracked: TrackedRun, lease_seconds: float) -> TrackedRun:
@@ -73,8 +97,10 @@ async def start(
     With `backpressure` it does not: it waits for the handle to read its output, so that none is lost, and it is stopped
     when this client is closed or this script dies.
     """
-    spec = make_spec(argv, options, backpressure=backpressure)
-    return await (_launch_as_reader(backend, spec, LEASE_SECONDS) if backpressure else launch(backend, spec))
+    spec, pass_fds = make_spec(argv, options, backpressure=backpressure), options.get("pass_fds", ())
+    if backpressure:
+        return await _launch_as_reader(backend, spec, pass_fds, LEASE_SECONDS)
+    return await launch_with_traits(backend, spec, pass_fds)
 
 
 async def terminal(backend: Backend, argv: Argv = (), **options: Unpack[RunOptions]) -> TrackedRun:
@@ -85,7 +111,10 @@ async def terminal(backend: Backend, argv: Argv = (), **options: Unpack[RunOptio
 
 async def find_or_start(backend: Backend, argv: Argv = (), **options: Unpack[RunOptions]) -> TrackedRun:
     """The handle of the live run that has this `name`, or else of a new one. Two callers at once get the same run."""
-    request = FindOrRun(make_spec(argv, options), folder(None))
+    if options.get("pass_fds"):
+        raise TermbusError("INVALID", "a run that is found cannot be given descriptors: use `start` with `pass_fds`")
+    spec = make_spec(argv, options)
+    request = FindOrRun(structs.replace(spec, **inherited_fields(spec)), folder(None))
     # Unlike `launch`, this stops nothing on Ctrl+C, since the run may be someone else's.
     return TrackedRun(backend, await backend.call(request, key=os.urandom(12).hex()))
 
@@ -114,7 +143,7 @@ async def run(
     With `check`, anything but success raises RunFailed. A `timeout` that passes raises RunTimedOut in any case.
     Ctrl+C or cancellation stops the run, with SIGINT first.
     """
-    tracked = await launch(backend, _spec_with_input(argv, input, options))
+    tracked = await launch_with_traits(backend, _spec_with_input(argv, input, options), options.get("pass_fds", ()))
     collector = ResultCollector(on_output, on_record)
     if input is None and not on_output and not on_record:
         async with interrupt_on_error(tracked):
@@ -150,7 +179,8 @@ async def stream(
     The file ends only if the command succeeds, and otherwise reading raises. Closing it early stops the command,
     and so does this script's death, within `lease` seconds.
     """
-    reader = SoleReader(await _launch_as_reader(backend, _spec_with_input(argv, input, options), lease))
+    spec = _spec_with_input(argv, input, options)
+    reader = SoleReader(await _launch_as_reader(backend, spec, options.get("pass_fds", ()), lease))
     if input is not None:
         reader.feed(input)
     return StdoutReader(reader, on_stderr)

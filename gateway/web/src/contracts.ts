@@ -9,16 +9,10 @@ export interface Capabilities {
   securebits?: number | null;
 }
 
-export interface Descriptor {
-  number: number;
-  file: string;
-}
-
 export interface Caller {
   machine: string;
-  pid: number;
   confinement?: Record<string, string>;
-  descriptors?: Descriptor[];
+  descriptor_socket?: string | null;
 }
 
 export interface RunSpec {

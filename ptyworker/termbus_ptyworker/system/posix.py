@@ -9,7 +9,7 @@ import sys
 import termios
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -25,10 +25,14 @@ from termbus_runtime.files import write_private
 from termbus_runtime.identity import process_identity
 from termbus_runtime.run_mark import marking_children
 from termbus_workercore.system.interface import BeforeExec, Child, Command, Process, Source
+from termbus_workercore.system.posix.inheritance import Inheritance
 from termbus_workercore.system.posix.interrupted_start import GATE, open_gate
 from termbus_workercore.system.posix.process import OwnProcess
-from termbus_workercore.system.posix.spawning import raise_nofile_limit, records_pipe
+from termbus_workercore.system.posix.spawning import records_pipe
 from termbus_workercore.system.posix.streams import DescriptorSink, DescriptorSource
+
+if sys.platform == "linux":
+    from termbus_runtime.linux import keep_freed_memory
 
 # Makes a backspace in a line that the kernel edits erase a whole character. Python names it only from 3.13.
 _IUTF8 = 0x4000
@@ -38,6 +42,9 @@ _LINE_BYTES = 4095 if sys.platform == "linux" else 1023
 _LINE_ENDS = (termios.VEOF, termios.VEOL, termios.VKILL, termios.VINTR, termios.VQUIT, termios.VSUSP)
 _DISABLED_CHARACTER = b"\0" if sys.platform == "linux" else b"\xff"
 _CANNOT_EXECUTE = 126
+_MEMORY_LIMITS = {"rlimits.as", "rlimits.data"}
+# Room for two copies of the largest arguments and environment that Linux takes.
+_EXEC_BYTES = 12 << 20
 
 # The child does nothing between fork and exec that needs a lock of another thread's.
 warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
@@ -98,7 +105,7 @@ def spawn_terminal(
     command: Command, cols: int, rows: int, elevate_through: Path | None, before_exec: BeforeExec
 ) -> Terminal:
     """To elevate it, give a private file through which its environment can pass."""
-    restore_limit = raise_nofile_limit()
+    inheritance = Inheritance(command)
     env = dict(command.env)
 
     def prepare() -> None:
@@ -109,19 +116,28 @@ def spawn_terminal(
         attributes = termios.tcgetattr(0)
         attributes[_IFLAG] |= _IUTF8
         termios.tcsetattr(0, termios.TCSANOW, attributes)
-        if restore_limit:
-            restore_limit()
+        if inheritance.umask >= 0:
+            os.umask(inheritance.umask)
+        if sys.platform == "linux" and inheritance.changes.keys() & _MEMORY_LIMITS:
+            # The worker may be larger than the limit. Python still allocates on its way to the exec, and must find
+            # that memory free.
+            keep_freed_memory(2 * _EXEC_BYTES)
+            bytes(_EXEC_BYTES)
+        if inheritance.preexec:
+            inheritance.preexec()
 
     def on_fork(pid: int, master: int) -> None:
         before_exec(Started(pid, process_identity(pid) or ""), {"pty": master, "records": records, GATE: gate})
         open_gate(gate)
 
-    with records_pipe(env) as (records, slot), _pipe() as (waiting, gate):
+    with records_pipe(env) as (records, slot), _pipe() as (waiting, gate), ExitStack() as until_spawned:
+        inherited = [slot, waiting, *inheritance.take_descriptors(env, slot, until_spawned)]
         argv = [command.program, *command.argv[1:]]
         if elevate_through:
             argv = _through_sudo(command._replace(env=env), records, elevate_through)
         with marking_children(command.uid):
-            pid, master = _spawn(argv, env, prepare, (rows, cols), [slot, waiting], on_fork)
+            pid, master = _spawn(argv, env, prepare, (rows, cols), inherited, on_fork)
+    inheritance.report()
     return _PosixTerminal(OwnProcess(command.uid, pid), {"pty": master, "records": records})
 
 
@@ -138,7 +154,7 @@ def _pipe() -> Iterator[tuple[int, int]]:
 def _through_sudo(command: Command, records: int, path: Path) -> list[str]:
     if (sudo := shutil.which("sudo")) is None:
         raise OSError(errno.EPERM, "`elevate` needs sudo, which is not installed")
-    write_private(path, json.dumps(command._asdict() | {"records": f"/proc/{os.getpid()}/fd/{records}"}).encode())
+    write_private(path, json.dumps(command.for_script() | {"records": f"/proc/{os.getpid()}/fd/{records}"}).encode())
     return [sudo, "--", sys.executable, "-I", "-S", elevated.__file__, str(path)]
 
 

@@ -11,6 +11,7 @@ from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.launch import LaunchSpec
 from termbus_contracts.operations.tasks import DryRunResult
 from termbus_contracts.runs import RunSpec
+from termbus_contracts.traits import Traits, with_traits
 from termbus_contracts.workers import PlanTask
 from termbus_taskworker.taskfiles.planning import plan_task
 from termbus_taskworker.taskfiles.shells.dialect import with_arguments
@@ -28,8 +29,8 @@ _MAX_RECORD_WARNINGS = 10
 _CANNOT_EXECUTE, _NOT_FOUND, _SIGNALLED = 126, 127, 128
 
 
-async def dry_run(request: PlanTask, config: Config) -> DryRunResult:
-    result, spec, launch = await asyncio.to_thread(_prepare, request, config)
+async def dry_run(request: PlanTask, traits: Traits, config: Config) -> DryRunResult:
+    result, spec, launch = await asyncio.to_thread(_prepare, request, traits, config)
     if launch is None:
         return result
     result.executed = True
@@ -42,12 +43,13 @@ async def dry_run(request: PlanTask, config: Config) -> DryRunResult:
         result.exit_code = _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_EXECUTE
         result.warnings.append(printable(f"the `dry_run` command {launch.argv[0]!r} did not start: {error.strerror}"))
         return result
+    result.warnings += captured.warnings
     _add_exit(result, captured, timeout)
     await asyncio.to_thread(_add_output, result, captured, spec, config)
     return result
 
 
-def _prepare(request: PlanTask, config: Config) -> tuple[DryRunResult, RunSpec, Launch | None]:
+def _prepare(request: PlanTask, traits: Traits, config: Config) -> tuple[DryRunResult, RunSpec, Launch | None]:
     result = DryRunResult([])
     planned, command = plan_task(request, config)
     for step in planned.steps:
@@ -57,7 +59,7 @@ def _prepare(request: PlanTask, config: Config) -> tuple[DryRunResult, RunSpec, 
     step = planned.steps[-1]
     if command is None:
         return result, step.spec, None
-    on_pipes = structs.replace(step.spec, kind="task", pty=False, elevate=False)
+    on_pipes = structs.replace(with_traits(step.spec, traits), kind="task", pty=False, elevate=False)
     launch = resolve(LaunchSpec.of(on_pipes), request.place.root, config, WORKER_ENVIRONMENT.current())
     try:
         return result, step.spec, launch.with_command(with_arguments(command, request.args))

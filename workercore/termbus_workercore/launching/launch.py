@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct, structs
 
@@ -10,6 +10,7 @@ from termbus_contracts.config import Config
 from termbus_contracts.errors import printable
 from termbus_contracts.launch import LaunchSpec
 from termbus_contracts.operations.tasks import Plan
+from termbus_contracts.traits import Traits
 from termbus_runtime.run_mark import UID_VARIABLE
 from termbus_workercore import system
 from termbus_workercore.launching.environment import child_environment
@@ -23,20 +24,22 @@ class Launch(Struct):
     cwd: str
     env: dict[str, str]
     withheld: list[str] = []
+    traits: Traits | None = None
 
     def program(self) -> str | None:
         """Where argv[0] is, by the run's own folder and PATH and not the worker's."""
         return system.find_program(self.argv[0], self.cwd, self.env)
 
-    def command(self, uid: str) -> Command:
+    def command(self, uid: str, warn: Callable[[str], None] = lambda warning: None) -> Command:
         """Raises FileNotFoundError if there is no such program."""
         if (program := self.program()) is None:
             raise FileNotFoundError(errno.ENOENT, "no such program")
-        return Command(uid, program, self.argv, self.cwd, self.env | {UID_VARIABLE: uid})
+        return Command(uid, program, self.argv, self.cwd, self.env | {UID_VARIABLE: uid}, self.traits, warn)
 
     def with_command(self, command: list[str] | str) -> "Launch":
-        """Another command, in the same folder and environment."""
-        return structs.replace(self, argv=system.shell_argv(command) if isinstance(command, str) else command)
+        """Another command, in the same folder and environment, and with the same traits. It has no caller."""
+        argv = system.shell_argv(command) if isinstance(command, str) else command
+        return structs.replace(self, argv=argv, traits=self.traits and structs.replace(self.traits, caller=None))
 
     def plan(self, spec: LaunchSpec) -> Plan:
         argv, program = [printable(word) for word in self.argv], self.program()
@@ -54,4 +57,11 @@ def resolve(spec: LaunchSpec, root: str | None, config: Config, inherited: Mappi
         argv = [profile.program, *profile.args, *spec.argv]
     else:
         argv = spec.argv
-    return Launch(argv, cwd, *child_environment(spec, profile, config, inherited, cwd))
+    return Launch(argv, cwd, *child_environment(spec, profile, config, inherited, cwd), _traits(spec, config))
+
+
+def _traits(spec: LaunchSpec, config: Config) -> Traits | None:
+    """A worker that joins a broker elsewhere is meant to be apart from the caller, even in a container beside it."""
+    if config.bus.host and spec.traits and spec.traits.caller:
+        return structs.replace(spec.traits, caller=structs.replace(spec.traits.caller, confinement={}))
+    return spec.traits

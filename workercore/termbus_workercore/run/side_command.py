@@ -25,6 +25,7 @@ class Captured:
     """None if it ran out of time."""
     streams: defaultdict[str, bytearray] = field(default_factory=lambda: defaultdict(bytearray))
     cut_short: bool = False
+    warnings: list[str] = field(default_factory=list)
 
     def read_limit(self, stream: str) -> int:
         return MAX_STREAM_BYTES
@@ -60,8 +61,8 @@ async def wait_and_clean_up(process: Process, timeout: float) -> Exit | None:
 
 async def run_and_capture(launch: Launch, timeout: float) -> Captured:
     """Raises OSError if it cannot start. Its processes are gone on return, also after a cancellation."""
-    child = system.spawn_pipes(launch.command(os.urandom(12).hex()), stdin=False)
     captured = Captured()
+    child = system.spawn_pipes(launch.command(os.urandom(12).hex(), captured.warnings.append), stdin=False)
     for source in child.sources.values():
         source.resume(captured)
     try:

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import psutil
 from msgspec import Struct
 
+from termbus_contracts.traits import Traits
 from termbus_runtime.fd_store import Started
 
 RECORDS = "records"
@@ -20,6 +21,13 @@ class Command(NamedTuple):
     argv: list[str]
     cwd: str
     env: dict[str, str]
+    traits: Traits | None = None
+    warn: Callable[[str], None] = lambda warning: None
+    """Told of each trait that the child could not be given."""
+
+    def for_script(self) -> dict[str, Any]:
+        """What a bare script needs in order to start it, as JSON can hold it."""
+        return {"program": self.program, "argv": self.argv, "cwd": self.cwd, "env": self.env}
 
 
 class TerminalRequest(NamedTuple):

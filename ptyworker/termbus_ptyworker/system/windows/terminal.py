@@ -28,7 +28,7 @@ from termbus_runtime.windows.jobs import Job
 from termbus_workercore.system.interface import RECORDS, BeforeExec, Child, Command, Exit, Process
 from termbus_workercore.system.windows.process import JobProcess, is_running
 from termbus_workercore.system.windows.records import RecordsSource
-from termbus_workercore.system.windows.spawning import contain, environment, executable_and_arguments
+from termbus_workercore.system.windows.spawning import contain, environment, executable_and_arguments, warn_of_traits
 
 # The console's host passes output on a little after it was written, so the last of it comes after the exit.
 _TAIL_QUIET_SECONDS = 1.0
@@ -91,6 +91,7 @@ def spawn_terminal(
 ) -> Terminal:
     """`elevate_through` asks for elevation. It is a private file that passes the command to the elevated process."""
     before_exec(None, {})
+    warn_of_traits(command)
     executable, arguments = executable_and_arguments(command)
     with ExitStack() as on_failure:
         records = RecordsSource()

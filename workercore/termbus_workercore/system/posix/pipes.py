@@ -11,8 +11,9 @@ assert sys.platform != "win32"
 from termbus_runtime.run_mark import marking_children
 from termbus_workercore.system.interface import RECORDS, BeforeExec, Child, Command, Process, Source, TerminalRequest
 from termbus_workercore.system.posix.controlling_terminal import controlling_terminal
+from termbus_workercore.system.posix.inheritance import Inheritance
 from termbus_workercore.system.posix.process import OwnProcess
-from termbus_workercore.system.posix.spawning import raise_nofile_limit, records_pipe
+from termbus_workercore.system.posix.spawning import records_pipe
 from termbus_workercore.system.posix.streams import DescriptorSink, DescriptorSource
 
 
@@ -25,7 +26,7 @@ def spawn_pipes(
     before_exec: BeforeExec | None = None,
 ) -> Child:
     """Without a `stdin` it reads the null device. Without a `stderr` of its own, it gets its stdout's pipe."""
-    restore_limit = raise_nofile_limit()
+    inheritance = Inheritance(command)
     env = dict(command.env)
     ours: dict[str, int] = {}
     theirs = {"stdin": subprocess.DEVNULL, "stderr": subprocess.STDOUT}
@@ -38,6 +39,7 @@ def spawn_pipes(
         tty = terminal and always.enter_context(controlling_terminal(terminal, theirs["stdin"] if stdin else None))
         if tty and tty.is_stdin:
             theirs["stdin"] = tty.slave
+        renumbered = inheritance.take_descriptors(env, slot, always)
         if before_exec:
             before_exec(None, ours)
         always.enter_context(marking_children(command.uid))
@@ -49,14 +51,17 @@ def spawn_pipes(
             stdin=theirs["stdin"],
             stdout=theirs["stdout"],
             stderr=theirs["stderr"],
-            pass_fds=[slot],
+            pass_fds=[] if renumbered else [slot],
+            close_fds=not renumbered,
             start_new_session=True,
-            preexec_fn=tty.preexec(restore_limit) if tty else restore_limit,
+            umask=inheritance.umask,
+            preexec_fn=tty.preexec(inheritance.preexec) if tty else inheritance.preexec,
         )
         process = OwnProcess(command.uid, handle.pid, handle)
         if tty:
             process.command_pid = tty.command_pid()
         on_failure.pop_all()
+    inheritance.report()
     return adopt_pipes(process, ours)
 
 

@@ -68,9 +68,15 @@ def raise_nofile_limit() -> Callable[[], None] | None:
     if soft < hard and _open_count_near(soft):
         soft = min(soft * 4, hard) if hard != resource.RLIM_INFINITY else soft * 4
         resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
-    if soft == _ORIGINAL_LIMIT[0]:
+    if (soft, hard) == (for_child := child_nofile_limit()):
         return None
-    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, _ORIGINAL_LIMIT)
+    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, for_child)
+
+
+def child_nofile_limit() -> tuple[int, int]:
+    """The limit that this worker began with, less what `prlimit` may have taken from its hard limit since."""
+    soft, hard = _ORIGINAL_LIMIT[0], resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    return soft if hard == resource.RLIM_INFINITY else min(soft, hard), hard
 
 
 def _open_count_near(limit: int) -> bool:

@@ -1,6 +1,7 @@
 """The parent of a detached run, which stores its exit code when no service is there to. It runs as a bare script.
 
-It reads what to start as JSON on stdin, and answers with one line: the pid, or a negative errno.
+It reads what to start as JSON on stdin, and answers with one line: the pid, or a negative errno. Before that, it
+writes a line to stderr for each trait that it could not set.
 """
 
 import contextlib
@@ -18,6 +19,18 @@ _RLIMIT_LOCKS = 10
 
 def main() -> None:
     request = json.load(sys.stdin)
+    changes = None
+    if request.get("traits"):
+        sys.path.append(request["library"])
+        from termbus._traits.changes import TraitChanges
+
+        changes = TraitChanges(request["traits"])
+
+    def prepare() -> None:
+        _set_mark(request.get("mark"))
+        if changes:
+            changes.apply()
+
     try:
         # The lowest free descriptor, and sh cannot redirect to one above 9.
         os.dup2(_create(request["records"]), _RECORDS_FD)
@@ -33,11 +46,15 @@ def main() -> None:
             stderr=_create(request["stderr"]),
             pass_fds=[_RECORDS_FD],
             start_new_session=True,
-            preexec_fn=lambda: _set_mark(request.get("mark")),
+            umask=request.get("umask", -1),
+            preexec_fn=prepare,
         )
     except OSError as error:
         _answer(-(error.errno or 1))
         return
+    if changes:
+        with contextlib.suppress(OSError):
+            os.write(2, "\n".join(changes.warnings()).encode())
     _answer(child.pid)
     with open(_create(request["exit_file"]), "w") as file:
         if sys.platform == "linux":

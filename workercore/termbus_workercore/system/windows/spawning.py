@@ -14,6 +14,7 @@ import _winapi
 from termbus_runtime.windows import kernel
 from termbus_runtime.windows.jobs import Job, breaking_away
 from termbus_workercore.system.interface import Command
+from termbus_workercore.system.trait_plan import NO_DESCRIPTORS, plan_traits
 from termbus_workercore.system.windows.command_line import command_line
 from termbus_workercore.system.windows.naming import variable, variable_name
 from termbus_workercore.system.windows.shells import system_program
@@ -57,6 +58,14 @@ def environment(command: Command, records: str) -> dict[str, str]:
     return {name: env[name] for name in sorted(env, key=variable_name)}
 
 
+def warn_of_traits(command: Command) -> None:
+    """Windows has none of them. A caller on another system sends its own all the same."""
+    for warning in plan_traits(command.traits, {}, ()).warnings:
+        command.warn(warning)
+    if command.traits and command.traits.caller and command.traits.caller.descriptor_socket:
+        command.warn(f"{NO_DESCRIPTORS}: its caller is on another machine")
+
+
 def create_in_job(
     command: Command, records: str, std_handles: Sequence[int], job_name: str | None = None, flags: int = 0
 ) -> tuple[int, int, Job | None]:
@@ -64,6 +73,7 @@ def create_in_job(
 
     `std_handles` are its stdin, stdout and stderr. It has a hidden console of its own, on which it can be sent Ctrl+C.
     """
+    warn_of_traits(command)
     executable, arguments = executable_and_arguments(command)
     line, env = f'"{executable}" {arguments}'.rstrip(), environment(command, records)
     flags |= _CREATE_SUSPENDED | subprocess.CREATE_NO_WINDOW

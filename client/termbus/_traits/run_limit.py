@@ -1,12 +1,14 @@
 """The resource limit that marks a run's processes on Linux. `termbus_runtime.run_mark` explains it.
 
-Clearing it is in the library because `Client.open` needs that too.
+This much is in the library because `Client.open` clears the mark, and a start must not pass it on.
 """
 
 import sys
 
 RLIMIT_LOCKS = 10
 """Python has no name for it."""
+LOWEST_MARK = 1 << 62
+"""Every mark is at least this, which tells it from a limit that someone has really set."""
 
 
 def clear_run_limit(pid: int = 0) -> None:

@@ -1,0 +1,1 @@
+"""What Linux adds to POSIX."""
