@@ -53,7 +53,7 @@ def test_an_env_file_fills_in_variables_except_in_single_quotes(project, monkeyp
     ("content", "said"),
     [
         ('A=1\n\n\nKEY="hunter2\n', ".env, line 4"),
-        ("KEY: hunter2\n", ".env, line 1"),
+        ("KEY hunter2\n", ".env, line 1"),
         ("A=hunter2\n" + "A=${A}${A}\n" * 40, "too large"),
         (None, ".env does not exist"),
     ],
