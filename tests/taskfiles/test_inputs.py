@@ -10,6 +10,7 @@ INPUTS = [
     {"id": "mode", "type": "pickString", "options": ["-a -b", {"label": "None", "value": ""}], "default": "-a -b"},
     {"id": "key", "type": "promptString", "password": True},
     {"id": "pid", "type": "command", "command": "extension.pickProcess"},
+    {"id": "path", "type": "promptString", "default": "${workspaceFolder}/out"},
     {"id": "unused and wrong", "type": 1},
 ]
 
@@ -68,6 +69,11 @@ def test_a_typed_value_stays_text_wherever_it_stands_in_a_shell_line(project, va
     strong, weak = ({"value": "${input:text}", "quoting": quoting} for quoting in ("strong", "weak"))
     write(project, "printf", "'[%s]'", "${input:text}", "a ${input:text}", strong, weak)
     assert project.printed("a", inputs={"text": value}) == f"[{value}][a {value}][{value}][{value}]"
+
+
+def test_a_default_may_hold_variables_and_is_still_one_word(project):
+    write(project, "printf '[%s]' ${input:path}")
+    assert project.printed("a") == f"[{project.root}/out]"
 
 
 def test_an_option_is_the_files_own_text_and_an_empty_value_is_no_word(project):

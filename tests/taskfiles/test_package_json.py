@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from termbus_contracts.workers import TaskFolder
@@ -19,6 +21,24 @@ def test_a_script_runs_through_the_packages_own_manager(project, fields, lock_fi
         project.write(name, "")
     assert project.tasks()["build:css"].command == "sass ."
     assert project.spec("build:css").argv == [manager, "run", "build:css"]
+
+
+@pytest.mark.parametrize(
+    ("manager", "lock_file"),
+    [("npm", "package-lock.json"), ("pnpm", "pnpm-lock.yaml"), ("yarn", "yarn.lock"), ("bun", "bun.lock")],
+)
+def test_each_real_manager_gives_the_script_its_words(project, tmp_path, manager, lock_file):
+    project.write("show.js", "console.log(JSON.stringify([process.env.npm_config_user_agent, process.argv.slice(2)]))")
+    project.write("package.json", {"name": "a", "scripts": {"show": "node show.js"}})
+    project.write(lock_file, "")
+    project.vscode({"label": "a", "type": "shell", "command": "true", "dependsOn": "npm: install"})
+    env = {"HOME": str(tmp_path), "npm_config_update_notifier": "false", "YARN_ENABLE_TELEMETRY": "0", "CI": None}
+    if manager == "yarn":
+        # It runs no script before an install.
+        project.printed("npm: install", env=env)
+    words = ["--", "-k", "a b", "it's", '"$HOME"', "; echo no", "*", "--silent"]
+    agent, received = json.loads(project.printed("show", args=words, env=env).splitlines()[-1])
+    assert (agent.partition("/")[0], received) == (manager, words)
 
 
 def test_a_package_in_a_monorepo_uses_the_manager_of_the_top_one(project):

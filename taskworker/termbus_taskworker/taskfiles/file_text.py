@@ -1,7 +1,10 @@
-"""Reads a task file as text, in whatever encoding it was saved, and parses JSON. Errors name the file and the line."""
+"""Reads a task file, in whatever encoding it was saved, and parses JSON and TOML. Errors name the file and line."""
 
 import json
+import re
 import stat
+import tomllib
+import unicodedata
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +15,9 @@ from termbus_contracts.errors import TermbusError
 MAX_FILE_BYTES = MIB
 # json5 takes about 10 ms a KiB, and meanwhile competes for the GIL with the loop that serves the worker's runs.
 _MAX_JSON5_CHARACTERS = 128 * KIB
+_TOML_ERROR_POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
+# Text copied from a web page has these, and they look just like a space or a quote.
+_LOOKALIKES = re.compile(r"[\u00a0\u200b\u2018\u2019\u201c\u201d]")
 
 
 class FileText(NamedTuple):
@@ -32,8 +38,8 @@ def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
-def read_text(folder: Path, name: str) -> FileText | None:
-    """None if there is no such file."""
+def read_text(folder: Path, name: str, errors: str = "strict") -> FileText | None:
+    """None if there is no such file. `errors` is as for `bytes.decode`."""
     path = folder / name
     try:
         # Opening a named pipe would wait for a writer.
@@ -49,7 +55,7 @@ def read_text(folder: Path, name: str) -> FileText | None:
         raise file_error(name, None, f"it is larger than {MAX_FILE_BYTES // KIB} KiB, which is the most that is read")
     encoding = json.detect_encoding(data)
     try:
-        text = data.decode(encoding)
+        text = data.decode(encoding, errors)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise file_error(name, line, "this is not UTF-8 text: save the file as UTF-8") from None
@@ -58,6 +64,20 @@ def read_text(folder: Path, name: str) -> FileText | None:
     if "\0" in text:
         raise file_error(name, line_at(text, text.index("\0")), "it holds a NUL character, so it is not a text file")
     return FileText(text, encoding, newline)
+
+
+def parse_toml(text: str, name: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise file_error(name, None, "it is nested too deeply") from None
+    except ValueError as error:
+        where = _TOML_ERROR_POSITION.search(str(error))
+        line = where and int(where[1] or line_at(text, len(text.rstrip())))
+        why = _TOML_ERROR_POSITION.sub("", str(error))
+        if line and (lookalike := _LOOKALIKES.search(text.split("\n")[line - 1])):
+            why += f" (the line holds a {unicodedata.name(lookalike[0]).lower()}: type the plain character instead)"
+        raise file_error(name, line, why) from None
 
 
 def parse_json(text: str, name: str) -> dict[str, Any]:

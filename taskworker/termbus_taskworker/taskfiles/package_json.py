@@ -56,8 +56,8 @@ def script_argv(manager: str, script: str, args: list[str]) -> list[str]:
         raise TermbusError("INVALID", f"the `packageManager` {manager[:40]!r} is not one of npm, pnpm, yarn and bun")
     if script.startswith("-"):
         raise TermbusError("INVALID", f"{manager} would take a name that starts with `-` for an option: rename it")
-    # npm takes options for its own until `--`. pnpm and current yarn would hand that `--` on to the script.
-    return [manager, "run", script, *(["--"] if args and manager == "npm" else []), *args]
+    # npm takes options for its own until `--`, and bun drops a first `--`. pnpm and yarn hand it on to the script.
+    return [manager, "run", script, *(["--"] if args and manager in ("npm", "bun") else []), *args]
 
 
 def offers(folder: Path, script: str) -> bool:

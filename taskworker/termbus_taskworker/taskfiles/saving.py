@@ -15,7 +15,7 @@ from termbus_contracts.workers import WriteTask
 from termbus_taskworker.taskfiles.file_text import MAX_FILE_BYTES, FileText, read_text
 from termbus_taskworker.taskfiles.removing import without_task
 from termbus_taskworker.taskfiles.task_index import TaskIndex
-from termbus_taskworker.taskfiles.termbus_toml import FILE, parse_toml, read_definition
+from termbus_taskworker.taskfiles.termbus_toml import FILE, parse_document, read_definition
 
 # Saves run on threads and each rewrites the whole file, so two at once would lose a task.
 _write_lock = threading.Lock()
@@ -29,7 +29,7 @@ def save_task(folder: Path, request: WriteTask) -> None:
         raise TermbusError("INVALID", "`unset` goes only with `merge`")
     with _write_lock:
         text = read_text(folder, FILE) or FileText("")
-        before = parse_toml(text.content)
+        before = parse_document(text.content)
         tasks = before.get("tasks", {})
         fields = _fields(folder, request.task)
         if request.merge:
@@ -48,7 +48,7 @@ def delete_task(folder: Path, name: str) -> None:
 
     with _write_lock:
         text = read_text(folder, FILE) or FileText("")
-        expected: dict[str, Any] = {"tasks": {}} | parse_toml(text.content)
+        expected: dict[str, Any] = {"tasks": {}} | parse_document(text.content)
         task = TaskIndex(folder, folder).find(name)
         if task.source != FILE or expected["tasks"].pop(task.name, None) is None:
             raise TermbusError("INVALID", f"the task {name!r} is from {task.source}, and termbus edits only {FILE}")
@@ -111,7 +111,7 @@ def _edited(content: str, name: str, fields: dict[str, Any], expected: dict[str,
             edited = tomlkit.dumps(document)
         else:
             edited = _appended(content, name, fields)
-        if parse_toml(edited) == expected:
+        if parse_document(edited) == expected:
             return edited
     raise TermbusError("CONFLICT", f"{FILE} is laid out in a way that termbus cannot edit safely: add the task by hand")
 

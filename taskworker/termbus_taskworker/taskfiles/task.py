@@ -40,6 +40,8 @@ class Task:
     """Why it cannot run."""
     source: str = ""
     """The file that defines it."""
+    prefix: str = ""
+    """That of its kind of file, as in `npm:build`."""
     inputs: list[TaskInput] = field(default_factory=list)
     saved: TaskDefinition | None = None
     """Its table, if it is from termbus.toml."""
@@ -52,12 +54,21 @@ class ParsedFile:
     tasks: list[Task] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     unlisted: list[Task] = field(default_factory=list)
-    """Tasks that a listing leaves out. Each has its whole name, which means it only if it means nothing else."""
+    """Tasks that a listing leaves out. A name means one of these only if it means no listed task."""
 
 
 def fixed(definition: TaskDefinition) -> Callable[[Invocation], TaskDefinition]:
     """The `define` of a task that takes nothing from a request but its arguments."""
     return lambda invocation: plus_arguments(definition, invocation.args)
+
+
+def tool_task(name: str, argv: list[str], before_args: tuple[str, ...] = ()) -> Task:
+    """A task that another tool runs. `before_args` goes between `argv` and the arguments, if there are any."""
+
+    def define(invocation: Invocation) -> TaskDefinition:
+        return TaskDefinition(argv=[*argv, *before_args, *invocation.args] if invocation.args else argv)
+
+    return Task(name, shlex.join(argv), define)
 
 
 def plus_arguments(definition: TaskDefinition, args: list[str]) -> TaskDefinition:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from difflib import get_close_matches
 from itertools import chain, count
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import NamedTuple
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Label
-from termbus_taskworker.taskfiles import package_json, procfile, termbus_toml
+from termbus_taskworker.taskfiles import justfile, makefile, package_json, procfile, pyproject, termbus_toml
 from termbus_taskworker.taskfiles.file_text import file_error, read_text
 from termbus_taskworker.taskfiles.task import ParsedFile, Task
 from termbus_taskworker.taskfiles.vscode import tasks_json
@@ -22,26 +23,36 @@ _MAX_PROBLEMS_PER_FILE = 10
 _MAX_SUGGESTION_SEARCHES = 20
 
 
-class _TaskFile(NamedTuple):
-    file: str
+class _Source(NamedTuple):
     prefix: str
+    files: tuple[str, ...]
+    """The first of these that exists is read."""
     parse: Callable[[str, Path], ParsedFile]
+    overrides: bool = False
+    """A task that it names `npm: build` takes that name from the script `build`, as VS Code's own entries do."""
+    decoding_errors: str = "strict"
 
 
 # When two files have a task of the same name, the earlier file's keeps the name, and the other gets its prefix.
-_TASK_FILES = (
-    _TaskFile(termbus_toml.FILE, "termbus", termbus_toml.parse),
-    _TaskFile(package_json.FILE, "npm", package_json.parse),
-    _TaskFile(tasks_json.FILE, "vscode", tasks_json.parse),
-    _TaskFile(procfile.FILE, "procfile", procfile.parse),
+_SOURCES = (
+    _Source("termbus", (termbus_toml.FILE,), termbus_toml.parse, overrides=True),
+    _Source("npm", (package_json.FILE,), package_json.parse, overrides=True),
+    _Source("vscode", (tasks_json.FILE,), tasks_json.parse, overrides=True),
+    _Source("procfile", (procfile.FILE,), procfile.parse, overrides=True),
+    # make reads bytes, so an old Makefile may have comments in any encoding.
+    _Source("make", makefile.FILES, makefile.parse, decoding_errors="replace"),
+    _Source("just", justfile.FILES, justfile.parse),
+    _Source("poe", (pyproject.FILE,), pyproject.parse_poe),
+    _Source("pdm", (pyproject.FILE,), pyproject.parse_pdm),
 )
-_FILES = {task_file.prefix: task_file.file for task_file in _TASK_FILES}
+_PREFIXES = {source.prefix for source in _SOURCES}
+_WHERE_TASKS_ARE = "termbus.toml, package.json, .vscode/tasks.json, Procfile, Makefile, justfile, pyproject.toml"
 # Anything that could be a task's name, in a file that does not parse: a quoted string, or a TOML header's last part.
 _POSSIBLE_NAME = re.compile(r"""(?<=["'.])[^"'\n\]]{1,200}(?=["'\]])""")
 
 
 def has_task_file(folder: Path) -> bool:
-    return any(os.path.exists(folder / task_file.file) for task_file in _TASK_FILES)
+    return any(os.path.exists(folder / file) for source in _SOURCES for file in source.files)
 
 
 class TaskIndex:
@@ -51,19 +62,20 @@ class TaskIndex:
         self.way_up = "../" * len(start.relative_to(folder).parts)
         self.tasks: dict[str, Task] = {}
         self.problems: list[str] = []
-        self._by_file_and_name: dict[tuple[str, str], Task] = {}
+        self._by_prefix_and_name: dict[tuple[str, str], Task] = {}
         self._unlisted: dict[str, Task] = {}
         # Names that an unparsable file may define. A typo there must not make `deploy` run another file's task.
         self._reserved: set[str] = set()
         self._similar: dict[str, list[str]] = {}
-        for task_file in _TASK_FILES:
-            self._read(task_file)
-        self.problems = [self.way_up + problem for problem in self.problems]
+        for task in [unlisted for source in _SOURCES for unlisted in self._read(source)]:
+            self._add_unlisted(task)
+        # Two sources that share a file report its problem twice.
+        self.problems = [self.way_up + problem for problem in dict.fromkeys(self.problems)]
 
     def claims(self, name: str) -> bool:
         """Whether the name is a task's here, or may be one in a file that does not parse."""
         prefix, _, rest = name.partition(":")
-        return bool(self._lookup(name)) or name in self._reserved or (prefix in _FILES and rest in self._reserved)
+        return bool(self._lookup(name)) or name in self._reserved or (prefix in _PREFIXES and rest in self._reserved)
 
     def find(self, name: str) -> Task:
         if task := self._lookup(name):
@@ -75,7 +87,7 @@ class TaskIndex:
 
     def dependency(self, task: Task, name: str) -> Task | None:
         """The task that `name` means in the `needs` of `task`. One in the same file comes first."""
-        return self._by_file_and_name.get((task.source, name)) or self._lookup(name)
+        return self._by_prefix_and_name.get((task.prefix, name)) or self._lookup(name)
 
     def similar(self, name: str) -> list[str]:
         if name not in self._similar and len(self._similar) < _MAX_SUGGESTION_SEARCHES:
@@ -90,45 +102,59 @@ class TaskIndex:
         elif self.tasks:
             suggestion = ": `termbus task` lists them"
         else:
-            suggestion = f": tasks come from {', '.join(_FILES.values())}"
+            suggestion = f": tasks come from {_WHERE_TASKS_ARE}"
         return f"{suggestion} (not read: {'; '.join(self.problems)})" if self.problems else suggestion
 
     def _lookup(self, name: str) -> Task | None:
         prefix, _, rest = name.partition(":")
         # VS Code writes `npm: build`, with a space.
-        by_prefix = self._by_file_and_name.get((_FILES.get(prefix, ""), rest.removeprefix(" ")))
+        by_prefix = self._by_prefix_and_name.get((prefix, rest.removeprefix(" ")))
         return self.tasks.get(name) or by_prefix or self._unlisted.get(name)
 
-    def _read(self, task_file: _TaskFile) -> None:
-        text = None
+    def _read(self, source: _Source) -> list[Task]:
+        """Adds the source's tasks, and returns its unlisted ones."""
+        file, text = _file_of(source, self.folder), None
         try:
-            text = read_text(self.folder, task_file.file)
-            parsed = task_file.parse(text.content, self.folder) if text else ParsedFile()
+            text = read_text(self.folder, file, source.decoding_errors)
+            parsed = source.parse(text.content, self.folder) if text else ParsedFile()
         except TermbusError as error:
             self.problems.append(error.message)
             self._reserved.update(_POSSIBLE_NAME.findall(text.content if text else ""))
-            return
+            return []
         self.problems += parsed.problems[:_MAX_PROBLEMS_PER_FILE]
         if len(parsed.tasks) > MAX_TASKS_PER_FILE:
-            self.problems.append(
-                file_error(task_file.file, None, f"only its first {MAX_TASKS_PER_FILE} tasks are read").message
-            )
+            self.problems.append(file_error(file, None, f"only its first {MAX_TASKS_PER_FILE} tasks are read").message)
+        for task in parsed.tasks + parsed.unlisted:
+            task.source, task.prefix = file, source.prefix
         for task in parsed.tasks[:MAX_TASKS_PER_FILE]:
-            self._add(task_file, task)
-        for task in parsed.unlisted:
-            task.source = task_file.file
-            self._unlisted.setdefault(task.name, task)
+            self._add(source, task)
+        return parsed.unlisted
 
-    def _add(self, task_file: _TaskFile, task: Task) -> None:
+    def _add(self, source: _Source, task: Task) -> None:
         written = task.name
-        qualified = f"{task_file.prefix}:{written}"
-        repeated = (task_file.file, written) in self._by_file_and_name
+        qualified = f"{source.prefix}:{written}"
+        repeated = (source.prefix, written) in self._by_prefix_and_name
         names = chain([] if repeated else [written, qualified], (f"{qualified}:{number}" for number in count(2)))
-        task.name = next(name for name in names if name not in self.tasks and name not in self._reserved)
-        task.source = task_file.file
+        is_taken = self.tasks.get if source.overrides else self._lookup
+        task.name = next(name for name in names if not is_taken(name) and name not in self._reserved)
         try:
-            wire.validate(task.name, Label, f"{task_file.file}: its name cannot be used")
+            wire.validate(task.name, Label, f"{task.source}: its name cannot be used")
         except TermbusError as error:
             task.problem = error.message
         self.tasks[task.name] = task
-        self._by_file_and_name.setdefault((task_file.file, written), task)
+        self._by_prefix_and_name.setdefault((source.prefix, written), task)
+
+    def _add_unlisted(self, task: Task) -> None:
+        names = (task.name, f"{task.prefix}:{task.name}")
+        if free := [name for name in names if not self._lookup(name) and name not in self._reserved]:
+            task.name = free[0]
+            self._unlisted |= dict.fromkeys(free, task)
+
+
+def _file_of(source: _Source, folder: Path) -> str:
+    present = [file for file in source.files if os.path.exists(folder / file)]
+    if len(present) > 1:
+        # Where letter case does not count, `makefile` and `Makefile` are one file, and the folder tells its real name.
+        with suppress(OSError):
+            present = [file for file in present if file in os.listdir(folder)] or present
+    return (present or source.files)[0]

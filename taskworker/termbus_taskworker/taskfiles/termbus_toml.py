@@ -1,8 +1,6 @@
 """The `[tasks.NAME]` tables of termbus.toml."""
 
 import re
-import tomllib
-import unicodedata
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -10,15 +8,12 @@ from typing import Any
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import TaskDefinition
-from termbus_taskworker.taskfiles.file_text import file_error, line_at
+from termbus_taskworker.taskfiles.file_text import file_error, line_at, parse_toml
 from termbus_taskworker.taskfiles.task import ParsedFile, Task, command_text, fixed
 
 FILE = "termbus.toml"
 
-_ERROR_POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
 _HEADER = re.compile(r"""^[ \t]*\[[ \t]*tasks[ \t]*\.[ \t]*(?:"(.*?)"|'(.*?)'|([\w-]+))""", re.MULTILINE)
-# Text copied from a web page has these, and they look just like a space or a quote.
-_LOOKALIKES = re.compile(r"[\u00a0\u200b\u2018\u2019\u201c\u201d]")
 # What other task runners call our fields.
 _FIELD_SYNONYMS = {
     **dict.fromkeys(("command", "cmd", "run", "script"), "shell"),
@@ -29,25 +24,15 @@ _FIELD_SYNONYMS = {
 
 
 def parse(text: str, folder: Path) -> ParsedFile:
-    document = parse_toml(text)
+    document = parse_document(text)
     lines = _header_lines(text)
     tasks = [_task(name, table, lines.get(name)) for name, table in document.get("tasks", {}).items()]
     unknown_key = next((key for key in document if key != "tasks"), None)
     return ParsedFile(tasks, [] if unknown_key is None else [_misplaced(text, unknown_key).message])
 
 
-def parse_toml(text: str) -> dict[str, Any]:
-    try:
-        document = tomllib.loads(text)
-    except RecursionError:
-        raise file_error(FILE, None, "it is nested too deeply") from None
-    except ValueError as error:
-        where = _ERROR_POSITION.search(str(error))
-        line = where and int(where[1] or line_at(text, len(text.rstrip())))
-        why = _ERROR_POSITION.sub("", str(error))
-        if line and (lookalike := _LOOKALIKES.search(text.split("\n")[line - 1])):
-            why += f" (the line holds a {unicodedata.name(lookalike[0]).lower()}: type the plain character instead)"
-        raise file_error(FILE, line, why) from None
+def parse_document(text: str) -> dict[str, Any]:
+    document = parse_toml(text, FILE)
     if not isinstance(document.get("tasks", {}), dict):
         raise _misplaced(text, "tasks")
     return document

@@ -37,7 +37,7 @@ class Variables:
         }
 
     def fill(self, text: str) -> str:
-        return _PLACEHOLDER.sub(lambda match: self._typed(match[1])[1], self.fill_for_shell(text))
+        return _PLACEHOLDER.sub(lambda match: self._input_value(match[1])[1], self.fill_for_shell(text))
 
     def fill_for_shell(self, text: str) -> str:
         """Leaves a placeholder for what a user types, since only the whole line tells how that must be quoted."""
@@ -46,7 +46,7 @@ class Variables:
     def finish_line(self, line: str, dialect: Dialect) -> str:
         finished, *rest = _PLACEHOLDER.split(line)
         for placeholder, after in zip(rest[::2], rest[1::2], strict=True):
-            wanted, value = self._typed(placeholder)
+            wanted, value = self._input_value(placeholder)
             try:
                 finished += dialect.as_text(finished, value) + after
             except TermbusError as error:
@@ -71,12 +71,20 @@ class Variables:
         return match[0]
 
     def _input(self, name: str) -> str:
-        wanted, value = self._answer(name)
         # An option is the file's own text, and may be meant as several words, as `--release --locked` is.
-        return value if wanted.options else f"\0{name.encode().hex()}\0"
+        wanted, _ = self._answer(name)
+        placeholder = name.encode().hex()
+        return self._input_value(placeholder)[1] if wanted.options else f"\0{placeholder}\0"
 
-    def _typed(self, placeholder: str) -> tuple[TaskInput, str]:
-        return self._answer(bytes.fromhex(placeholder).decode())
+    def _input_value(self, placeholder: str) -> tuple[TaskInput, str]:
+        wanted, value = self._answer(bytes.fromhex(placeholder).decode())
+        is_from_the_file = value == wanted.default or value in wanted.options
+        return wanted, _VARIABLE.sub(self._in_input, value) if is_from_the_file else value
+
+    def _in_input(self, match: re.Match[str]) -> str:
+        if match[1].startswith(("input:", "config:")):
+            raise TermbusError("INVALID", f"an input's default or option refers to {match[0]}: give a value instead")
+        return self._value(match)
 
     def _in_setting(self, match: re.Match[str]) -> str:
         if match[1].startswith("config:"):
