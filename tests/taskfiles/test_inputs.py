@@ -99,6 +99,12 @@ def test_a_value_is_quoted_for_the_shells_of_windows(project, executable, line):
     assert project.spec("a", inputs={"text": "a&'$b"}).argv[-1] == line
 
 
+@pytest.mark.parametrize("value", ["*.c", "~", " a"])
+def test_a_value_that_powershell_would_expand_or_trim_is_put_in_quotes(project, value):
+    write(project, "go ${input:text}", options={"shell": {"executable": "pwsh"}})
+    assert project.spec("a", inputs={"text": value}).argv[-1] == f"go '{value}'"
+
+
 @pytest.mark.parametrize("kind", ["process", "shell"])
 def test_a_password_reaches_the_program_only_through_variables_that_are_not_stored(project, kind):
     project.write("show", '#!/bin/sh\necho "$1 $PIN"').chmod(0o755)

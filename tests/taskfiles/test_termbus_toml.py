@@ -80,6 +80,7 @@ def test_a_bad_env_file_is_named_without_its_values(project, content, said):
         ('[tasks.bad.web]\nshell = "x"', "a dot needs quotes"),
         ("", "needs a command"),
         ('shell = "x"\ntty_socket = "/run/tty"', "`tty_socket` belongs to one caller"),
+        ('shell = "x"\ntty_stdin = true', "`tty_stdin` belongs to one caller"),
     ],
 )
 def test_a_wrong_task_is_refused_by_name_and_line_and_the_rest_load(project, body, said):

@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import pytest
 
@@ -77,3 +78,18 @@ def test_a_dry_run_is_not_a_run_and_is_busy_while_its_group_is_held(stack):
     assert refusal(stack, DryRun(name="wipe")).code == "BUSY"
     stack.call(Stop(holder.id))
     assert stack.call(DryRun(name="wipe")).executed
+
+
+def test_a_task_from_a_folder_above_gets_past_less_and_its_password_is_not_listed(stack):
+    git = ["git", "-C", stack.root, "-c", "user.name=A", "-c", "user.email=a@b"]
+    for words in (["init"], ["config", "core.pager", "less -+F"], ["commit", "--allow-empty", "-m", "first"]):
+        subprocess.run([*git, *words], check=True, capture_output=True)
+    task = {"label": "log", "type": "shell", "command": "git log && printf '%s,' >seen ${input:key}"}
+    inputs = [{"id": "key", "type": "promptString", "password": True}]
+    (stack.root / ".vscode").mkdir()
+    (stack.root / ".vscode/tasks.json").write_text(json.dumps({"tasks": [task], "inputs": inputs}))
+    request = RunTask(name="log", cwd=str(stack.root / ".vscode"), search_up=True)
+    request.args, request.inputs = ["a b"], {"key": "hunter2 $x"}
+    run = stack.wait(stack.call(request))
+    assert (run.status, run.pty, (stack.root / "seen").read_text()) == ("succeeded", True, "hunter2 $x,a b,")
+    assert "hunter2" not in repr([runs(stack), stack.call(ListActivity())])

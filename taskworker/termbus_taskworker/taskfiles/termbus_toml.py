@@ -46,8 +46,8 @@ def _has_only_needs(definition: TaskDefinition) -> bool:
 def _contradiction(definition: TaskDefinition) -> str | None:
     if definition.dry_run is not None and not any(definition.dry_run[:1]):
         return "`dry_run` is an empty command"
-    if definition.tty_socket:
-        return "`tty_socket` belongs to one caller's terminal, so a saved task cannot have it"
+    if given := [name for name in ("tty_socket", "tty_stdin") if getattr(definition, name)]:
+        return f"`{given[0]}` belongs to one caller's terminal, so a saved task cannot have it"
     return None if _has_only_needs(definition) else definition.contradiction()
 
 

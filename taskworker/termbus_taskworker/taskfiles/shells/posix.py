@@ -14,7 +14,7 @@ _HERE_DOCUMENT = re.compile(r"""<<(-?)[ \t]*((?:\\.|'[^']*'|"[^"]*"|[^\s;&|()<>]
 _FUNCTION = re.compile(r"\w\s*\(\s*\)|\bfunction\s")
 # The `&` of `2>&1` and `&>log`, and the `|` of `>|log`, belong to a redirection.
 _SEPARATOR = re.compile(r"[;\n]|(?<![<>])(?:&(?!>)|\|)")
-_TAKES_NO_WORDS = re.compile(r"(?:fi|done|esac|end|\}|\[\[)(?![^\s<>])|(?:\w+=\S*\s*)*$|.*\)")
+_TAKES_NO_WORDS = re.compile(r"(?:fi|done|esac|end|\}|\[\[)(?![^\s<>])|(?:\w+=\S*+\s*)*$|.*\)")
 
 
 def quote(word: str) -> str:

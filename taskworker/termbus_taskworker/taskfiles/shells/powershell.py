@@ -33,7 +33,10 @@ def as_text(before: str, text: str) -> str:
         raise no_place_for_text("it is in a here-string, a subexpression or another place that quotes do not protect")
     if opened:
         return _in_single_quotes(text) if opened[0] == "'" else _SPECIAL_IN_DOUBLE_QUOTES.sub(r"`\g<0>", text)
-    # A closing quote would end the word, so each special character is escaped instead.
+    # An escape protects neither a wildcard, nor a space or a `~` that starts a word, nor the token `--%`.
+    if re.search(r"[*?\[]|^[\s~]|^--%$", text):
+        return quote(text)
+    # A word that starts with a quote ends at the closing one, so each special character is escaped instead.
     return re.sub(r"[^\w./:\\]", r"`\g<0>", text).replace("`\n", "`n").replace("`\r", "`r")
 
 
