@@ -149,10 +149,13 @@ def test_what_a_shell_sets_and_opens_reaches_the_command(stack, as_user):
             ${1:+$1 $2 $flag $3} bash -c 'cat "$0" "$1" >&3; ls /proc/$$/fd/9 >&3' <(echo a) <(echo b) 9</dev/null
         done
         echo after >&3; sed 's/[0-9][0-9]*/N/' log; exec 3>&-
+        env -u LC_ALL -u LC_CTYPE LANG=C "$@" sh -c 'printf é | wc -m'
+        env -u LC_ALL LC_CTYPE=POSIX "$@" printenv LC_CTYPE
+        (ulimit -f 0; "$@" cat <(echo no file is written) | cat)
         nohup stdbuf -oL env -u HOME A=b "$@" sh -c 'env --list-signal-handling | grep -e ^A= -e ^HOME= -e STDBUF'
     """
     plain = output("bash", "-c", line, "bash")
-    assert {"600", "a", "b", "_STDBUF_O=L"} < set(plain)
+    assert {"600", "2", "POSIX", "a", "b", "_STDBUF_O=L"} < set(plain)
     assert output("bash", "-c", line, "bash", TERMBUS, "run", "--") == plain
 
 
@@ -284,10 +287,8 @@ def test_what_only_root_may_set_carries_over_too(as_user, blocking):
 
 
 @pytest.mark.root
-def test_a_caller_that_is_confined_is_told_that_the_run_is_not(stack, as_user):
-    (stack.root / "jail").mkdir()
-    jailed = in_shell('mount --rbind / jail; set -- chroot jail "$@"')
-    wrappers = ["unshare", "--mount", "--net", "--uts", *jailed, "setpriv", "--regid", "4242", "--groups", "4243"]
+def test_a_caller_that_is_confined_is_told_that_the_run_is_not(as_user):
+    wrappers = ["unshare", "--mount", "--net", "--uts", "setpriv", "--regid", "4242", "--groups", "4243"]
     [warning] = output(*wrappers, TERMBUS, "run", "--", "true")
     lacking = "group, supplementary groups, mount namespace, network namespace, UTS namespace"
     assert f"the run does not have its caller's {lacking}" in warning

@@ -13,6 +13,7 @@ from termbus_cli.display import STDOUT
 from termbus_cli.dry_run import print_dry_run
 from termbus_cli.foreground import Foreground, has_stdin
 from termbus_cli.foreground_start import start_in_foreground
+from termbus_cli.locale_coercion import undo_locale_coercion
 from termbus_cli.piped_foreground import run_on_pipes
 from termbus_cli.printing import terminal_size
 from termbus_cli.run_flags import run_options, task_flags
@@ -52,6 +53,7 @@ def command(
         raise click.UsageError("Give a command, as in `termbus run -- make test`.")
     if as_json and not (background or dry_run):
         raise click.UsageError("--json needs -b or --dry-run: in the foreground, stdout is the command's own.")
+    undo_locale_coercion()
     client = Client()
     options = run_options(flags, terminal_size())
     options["after"] = [find_run(client, id).id for id in flags["after"]]

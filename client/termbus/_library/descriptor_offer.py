@@ -9,6 +9,7 @@ import tempfile
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.traits import MAX_PASSED_DESCRIPTORS
@@ -22,14 +23,15 @@ class DescriptorOffer:
 
     path: str
 
-    def __init__(self, numbers: Sequence[int]) -> None:
+    def __init__(self, numbers: Sequence[int], fallback: Path) -> None:
+        """The socket goes in the `fallback` folder if no temporary one will do."""
         if sys.platform == "win32":
             raise TermbusError("INVALID", "`pass_fds` needs a Unix socket, which Windows lacks")
         if len(numbers) > MAX_PASSED_DESCRIPTORS or not all(isinstance(it, int) and it > 2 for it in numbers):
             raise TermbusError("INVALID", f"`pass_fds` is a list of up to {MAX_PASSED_DESCRIPTORS} descriptors above 2")
         self._withdrawn = False
         try:
-            self._listen(sorted(set(numbers)))
+            self._listen(sorted(set(numbers)), fallback)
         except (OSError, OverflowError) as error:
             raise TermbusError("INVALID", f"the descriptors {list(numbers)} cannot be passed: {error}") from None
 
@@ -41,7 +43,7 @@ class DescriptorOffer:
                 waker.connect(self.path)
         self._remove_socket()
 
-    def _listen(self, numbers: list[int]) -> None:
+    def _listen(self, numbers: list[int], fallback: Path) -> None:
         assert sys.platform != "win32"
         # All are checked before any is copied, since a copy could take the number of one that is closed.
         for number in numbers:
@@ -51,8 +53,7 @@ class DescriptorOffer:
             for number in numbers:
                 copies.append(os.dup(number))
                 held.callback(os.close, copies[-1])
-            short = len(os.fsencode(tempfile.gettempdir())) <= _MAX_TEMPORARY_FOLDER
-            folder = tempfile.mkdtemp(prefix="termbus-", dir=None if short else "/tmp")
+            folder = _socket_folder(fallback)
             self.path = os.path.join(folder, "descriptors")
             held.callback(self._remove_socket)
             # The umask may have taken the owner's rights too.
@@ -72,3 +73,12 @@ class DescriptorOffer:
 
     def _remove_socket(self) -> None:
         shutil.rmtree(os.path.dirname(self.path), ignore_errors=True)
+
+
+def _socket_folder(fallback: Path) -> str:
+    """Not in `tempfile`'s own choice, which it makes by writing a file: `ulimit -f 0` forbids that."""
+    for parent in (os.environ.get("TMPDIR", ""), "/tmp"):
+        if os.path.isabs(parent) and len(os.fsencode(parent)) <= _MAX_TEMPORARY_FOLDER:
+            with suppress(OSError):
+                return tempfile.mkdtemp(prefix="termbus-", dir=parent)
+    return tempfile.mkdtemp(dir=fallback)

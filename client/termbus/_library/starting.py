@@ -12,7 +12,6 @@ from msgspec import structs
 from termbus._library import run_control
 from termbus._library.backend import Backend
 from termbus._library.caller_traits import inherited_fields
-from termbus._library.descriptor_offer import DescriptorOffer
 from termbus._library.features import with_optional_fields
 from termbus._library.reader_lease import LEASE_SECONDS
 from termbus._library.request_building import caller_environment, folder, make_spec, variables
@@ -55,7 +54,10 @@ async def launch_with_traits(backend: Backend, request: RunSpec | RunTask, pass_
     send, fields = partial(launch, backend), inherited_fields(request)
     if not pass_fds:
         return await with_optional_fields(send, request, **fields)
-    offer = DescriptorOffer(pass_fds)
+    # Imported here, since few starts need it and every command would pay for `tempfile`.
+    from termbus._library.descriptor_offer import DescriptorOffer
+
+    offer = DescriptorOffer(pass_fds, backend.home.runtime)
     try:
         fields["caller"] = structs.replace(fields["caller"], descriptor_socket=offer.path)
         tracked = await send(structs.replace(request, **fields))

@@ -60,4 +60,4 @@ def confinement_warnings(callers: Mapping[str, str], own: Mapping[str, str]) -> 
 def _is_set(name: str, value: Any) -> bool:
     if name in _UNSET:
         return value not in _UNSET[name]
-    return bool(value) and value != "unlimited"
+    return value != "unlimited" if name.startswith("rlimits.") else bool(value)

@@ -13,9 +13,10 @@ from typing import Any
 
 assert sys.platform != "win32"
 
+from termbus._traits import posix
 from termbus._traits.changes import TraitChanges
-from termbus._traits.posix import describe_limit
 from termbus._traits.system import SETTERS, machine, read_confinement, read_traits
+from termbus_contracts.traits import Caller
 from termbus_workercore.system.interface import Command
 from termbus_workercore.system.posix.passed_descriptors import renumber, take_descriptors
 from termbus_workercore.system.posix.spawning import child_nofile_limit, raise_nofile_limit
@@ -37,7 +38,7 @@ class Inheritance:
         self._setter = TraitChanges(self.changes) if self.changes else None
         self._descriptors: dict[int, int] = {}
         self._caller = caller = command.traits.caller if command.traits else None
-        if caller and caller.machine == machine():
+        if caller and _is_here(caller):
             self._warnings += confinement_warnings(caller.confinement, confinement)
 
     def take_descriptors(self, env: dict[str, str], records: int, until_spawned: ExitStack) -> list[int]:
@@ -47,7 +48,7 @@ class Inheritance:
         """
         if self._caller and (path := self._caller.descriptor_socket):
             try:
-                if self._caller.machine != machine():
+                if not _is_here(self._caller):
                     raise OSError("its caller is on another machine")
                 self._descriptors = take_descriptors(path, env, records, until_spawned)
             except (FileNotFoundError, ConnectionError):
@@ -75,11 +76,16 @@ class Inheritance:
             self._setter.apply()
 
 
+def _is_here(caller: Caller) -> bool:
+    """A caller in a chroot may have no /proc, and then knows the machine only by its name."""
+    return caller.machine in (machine(), posix.machine())
+
+
 @lru_cache(maxsize=1)
 def _own_state(second: int) -> tuple[dict[str, Any], dict[str, str]]:
     """What a child inherits, and the worker's confinement. They change only from outside, as by `renice`."""
     inherited = flatten(read_traits())
-    inherited["rlimits.nofile"] = describe_limit(*child_nofile_limit())
+    inherited["rlimits.nofile"] = posix.describe_limit(*child_nofile_limit())
     # `prepare_to_spawn` sees to this.
     inherited["ignored_signals"] = inherited["blocked_signals"] = []
     return inherited, read_confinement()
