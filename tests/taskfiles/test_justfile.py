@@ -30,6 +30,9 @@ script: show && _helper
 
 \tlabel: x
 _helper:
+bracketed a=(
+"x"
+):
 [group('private'), private]
 hidden:
 [group("windows")]
