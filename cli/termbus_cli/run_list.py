@@ -46,7 +46,9 @@ def print_runs(runs: list[Run], more: bool) -> None:
 
 
 def waits_for(run: Run, known: Mapping[str, Run]) -> str | None:
-    """What a queued run waits for. A run that is in `known` goes by its name."""
+    """What a queued run waits for, or that a running one waits for a person. A run in `known` goes by its name."""
+    if run.substate == "waiting":
+        return "waits for input"
     names = [known[it].name if it in known else it.replace("group:", "group ", 1) for it in run.blocked_by]
     return f"waits for {', '.join(names)}" if names else None
 

@@ -93,6 +93,7 @@ class ProcessState(Struct, frozen=True, kw_only=True, omit_defaults=True):
     record_count: int = 0
     progress: Record | None = None
     result: Record | None = None
+    substate: str | None = None
 
     @property
     def ended(self) -> bool:

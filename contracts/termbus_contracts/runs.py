@@ -54,6 +54,9 @@ TERMINAL_VARIABLES = (
 )  # fmt: skip
 """Patterns of the names that describe one particular terminal, and so are untrue in any other."""
 
+FOLDER_UNSURE = "its last command may have changed its folder: `current_dir` is that of its last prompt"
+"""A terminal's warning about its `current_dir`, which a rerun passes on."""
+
 
 def describes_terminal(variable: str) -> bool:
     return bool(_terminal_variable().match(variable))
@@ -67,7 +70,7 @@ def _terminal_variable() -> re.Pattern[str]:
 class Attention(Struct):
     """A run asked for its user. `count` goes up by one each time."""
 
-    cause: Annotated[str, Meta(examples=["bell", "notification", "prompt", "password"])]
+    cause: Annotated[str, Meta(examples=["bell", "notification", "prompt", "password", "waiting"])]
     text: str
     count: int
     at: float
@@ -126,6 +129,8 @@ class Run(Struct, kw_only=True):
     """The id of the first of its steps that did not succeed."""
     blocked_by: list[str] = []
     """What it waits for while it is queued: the ids of runs or, once those have succeeded, `group:NAME`."""
+    substate: Annotated[str, Meta(examples=["waiting"])] | None = None
+    """`waiting` while it is known to wait for a person."""
 
     @property
     def ended(self) -> bool:

@@ -9,18 +9,23 @@ from termbus_contracts.config import KIB
 from termbus_contracts.errors import printable
 from termbus_contracts.events import Chunk
 from termbus_contracts.operations.process import Input, Resize, Typed
+from termbus_contracts.runs import FOLDER_UNSURE
 from termbus_ptyworker import system
 from termbus_ptyworker.checkpointer import Checkpointer
+from termbus_ptyworker.last_folder import LastFolder
 from termbus_ptyworker.line_limit import LineLimit
+from termbus_ptyworker.resuming import Resumer
 from termbus_ptyworker.run_screen import RunScreen
 from termbus_ptyworker.screen import Effects
+from termbus_ptyworker.shells import is_interactive_shell
 from termbus_ptyworker.system.interface import Terminal
 from termbus_ptyworker.viewers import SizeRequest, Viewers
+from termbus_ptyworker.waiting import WaitDetector
 from termbus_workercore.context import WorkerContext
 from termbus_workercore.io.inflight import Flag, InflightFlags
 from termbus_workercore.live_run import LiveRun
 from termbus_workercore.recovery.journal import Journal
-from termbus_workercore.run.lifecycle import Cause
+from termbus_workercore.run.lifecycle import Cause, State
 from termbus_workercore.system.interface import BeforeExec, Child, Command, Process
 
 _MAX_TITLE = 256
@@ -41,6 +46,9 @@ class PtyRun(LiveRun):
         self.screen.on_backlog = lambda full: self.io.output.pause("screen", full)
         self._checkpointer = Checkpointer(self, self.screen)
         self._terminal: Terminal | None = None
+        self._resumer: Resumer
+        self._waits: WaitDetector
+        self._last_folder = LastFolder(self._folder)
         self._inspect_at_next_tick = False
         self.io.check_input = LineLimit(lambda: self._terminal.line_rules() if self._terminal else None).admit
         self.io.output.listeners.append(self._feed_screen)
@@ -53,16 +61,17 @@ class PtyRun(LiveRun):
         self.screen.start_blank()
         self._log_size(cols, rows)
         elevate_through = self.side_file(".elevate") if self.spec.elevate else None
-        self._terminal = system.spawn_terminal(command, cols, rows, elevate_through, before_exec)
-        return self._terminal.child
+        return self._set_terminal(system.spawn_terminal(command, cols, rows, elevate_through, before_exec))
 
     def reattach(self, process: Process, descriptors: dict[str, int]) -> Child | None:
         self._checkpointer.adopt()
-        self._terminal = system.adopt_terminal(process, descriptors)
-        return self._terminal.child if self._terminal else None
+        terminal = system.adopt_terminal(process, descriptors)
+        return self._set_terminal(terminal) if terminal else None
 
     async def finish_output(self) -> None:
         await self._checkpointer.finish()
+        if self.life.state is State.HUNG_UP and is_interactive_shell(self.reporter.state.argv):
+            self._settle_folder()
 
     def may_trim(self, wanted: int) -> int:
         return self._checkpointer.may_trim(wanted)
@@ -70,14 +79,16 @@ class PtyRun(LiveRun):
     def type(self, request: Input) -> Typed | Awaitable[Typed]:
         if request.viewer and self._viewers.typed(request.viewer):
             self._apply_size()
-        self._save_if_changed("asked_password", False)
         return super().type(request)
 
     def signal(self, signal: str) -> None:
         if self._terminal:
             self._terminal.signal_foreground(signal)
+            self._resumer.on_signal(signal)
 
     def stop(self, cause: Cause, first_signal: str | None = None) -> None:
+        if self.life.state is State.RUNNING:
+            self._look_at_folder()
         # The kernel delivers a typed Ctrl+C to any user's process.
         if self.io.input and self._terminal and not self._terminal.may_signal():
             self.io.input.write_reply(b"\x03")
@@ -94,14 +105,17 @@ class PtyRun(LiveRun):
 
     def tick(self, *, broker_reachable: bool) -> None:
         super().tick(broker_reachable=broker_reachable)
-        self._checkpointer.tick(watched=any(request.viewer for request in self._viewers.requests))
+        watched = any(request.viewer for request in self._viewers.requests)
+        self._checkpointer.tick(watched=watched)
         if self._inspect_at_next_tick:
             self._inspect_at_next_tick = False
             self._inspect_terminal()
+        if self.life.state is State.RUNNING and self._terminal and self._waits.is_look_due(watched=watched):
+            self._tasks.start(self._waits.look(paused=self._resumer.paused_by_client))
 
     def _apply_size(self) -> None:
         """Give the PTY and the screen the size and theme of the viewer that counts now."""
-        self._save_if_changed("viewers", [list(request) for request in self._viewers.requests])
+        self.save_extra(viewers=[list(request) for request in self._viewers.requests])
         if not self._viewers.requests or not self._terminal:
             return
         state, (_, cols, rows, theme) = self.reporter.state, self._viewers.requests[-1]
@@ -133,7 +147,7 @@ class PtyRun(LiveRun):
         if effects.title is not None:
             self.reporter.change(title=printable(effects.title[:_MAX_TITLE]) or None)
         if effects.current_dir is not None:
-            self._save_if_changed("reports_folder", True)
+            self.save_extra(reports_folder=True)
             self.reporter.change(current_dir=printable(effects.current_dir[:_MAX_PATH]))
         for cause, text in effects.alerts:
             self.reporter.raise_attention(cause, printable(text))
@@ -145,17 +159,48 @@ class PtyRun(LiveRun):
 
     def _inspect_terminal(self) -> None:
         """Find out what the output does not tell: whether a password is asked for, and the shell's folder."""
-        if not self._terminal or self.life.exit or self.ended.done():
-            return
-        asks = self._terminal.asks_for_password()
-        if asks and not self.extra.get("asked_password"):
-            self.reporter.raise_attention("password", "")
-        self._save_if_changed("asked_password", asks)
-        # Most shells do not report their folder unless they are set up to.
-        if self.spec.kind == "terminal" and not self.extra.get("reports_folder"):
-            with suppress(psutil.Error):
-                self.reporter.change(current_dir=printable(psutil.Process(self.child.process.pid).cwd()) or None)
+        if self._terminal and not self.life.exit and not self.ended.done():
+            self._waits.look_for_password()
+            self._look_at_folder()
 
-    def _save_if_changed(self, name: str, value: object) -> None:
-        if (self.extra.get(name) or None) != (value or None):
-            self.save_extra(**{name: value})
+    def _look_at_folder(self) -> None:
+        if self.spec.kind != "terminal" or not self._terminal:
+            return
+        # Most shells do not report their folder unless they are set up to.
+        if not self.extra.get("reports_folder"):
+            with suppress(psutil.Error):
+                if folder := psutil.Process(self.child.process.pid).cwd():
+                    self.reporter.change(current_dir=printable(folder))
+        if self._terminal.probe.first_is_in_foreground():
+            self._last_folder.on_prompt(self._folder, self.io.output.end)
+        else:
+            self._last_folder.on_job()
+
+    def _settle_folder(self) -> None:
+        """The shell has exited by itself, and may have changed its folder since that was last seen."""
+        if folder := self._last_folder.at_exit(self._folder, self.variable("HOME")):
+            self.reporter.change(current_dir=printable(folder))
+        else:
+            self.reporter.warn(FOLDER_UNSURE, always=True)
+
+    @property
+    def _folder(self) -> str:
+        return self.reporter.state.current_dir or self.reporter.state.cwd or ""
+
+    def _set_terminal(self, terminal: Terminal) -> Child:
+        self._terminal = terminal
+        self._resumer = Resumer(self, terminal)
+        self._waits = WaitDetector(self, terminal, self.screen)
+        self.resources.callback(self._resumer.close)
+        self.io.on_typed = self._on_typed
+        self.io.has_unread_input = terminal.probe.has_unread_input
+        # In canonical mode a program gets nothing before Enter. A shell never goes by the timing of keys.
+        self.io.needs_enter_apart = lambda: (
+            terminal.line_rules() is None and not is_interactive_shell(terminal.probe.foreground_argv())
+        )
+        return terminal.child
+
+    def _on_typed(self, data: bytes, offset: int) -> None:
+        self._resumer.on_input(data)
+        self._waits.on_input()
+        self._last_folder.on_input(data, offset)

@@ -9,6 +9,7 @@ import os
 from pathlib import Path
 
 from termbus._bus.home import Home
+from termbus._bus.ssh_agents import agents_file
 from termbus_contracts.config import Config
 from termbus_runtime.files import write_private
 from termbus_runtime.login_shell import BaseEnvironment, ask_login_shell, is_bare
@@ -28,6 +29,7 @@ def stored_base_environment(home: Home) -> BaseEnvironment | None:
 def create_base_environment(home: Home, config: Config, *, login: bool) -> str | None:
     """For a termbus that starts from nothing. Gives what went wrong, if anything did."""
     base_environment_file(home).unlink(missing_ok=True)
+    agents_file(home).unlink(missing_ok=True)
     if login or is_bare(os.environ):
         return _store(home, ask_login_shell(os.environ, config.env.login_timeout))
     return None

@@ -14,6 +14,7 @@ from msgspec import Struct, field
 
 from termbus._bus.async_bus import AsyncBus
 from termbus._bus.connection import stored_connection
+from termbus._bus.ssh_agents import agents_file
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import R, Request
@@ -220,6 +221,7 @@ class Supervisor:
 
     def _remove_runtime_files(self) -> None:
         retry_while_in_use(lambda: base_environment_file(self._service.home).unlink(missing_ok=True))
+        retry_while_in_use(lambda: agents_file(self._service.home).unlink(missing_ok=True))
         retry_while_in_use(lambda: self._service.home.connection_file.unlink(missing_ok=True))
 
     async def _stop_services(self, group: list[ManagedService]) -> None:

@@ -8,6 +8,7 @@ import pytest
 
 from termbus_cli.verb_group import VERBS, termbus
 from tests.support.stack import TERMBUS
+from tests.support.waiting import until
 
 NASTY = "[red]a\x1b]0;owned\x07\n\tb\x9b"
 
@@ -145,3 +146,10 @@ def test_without_a_service_a_verb_says_how_to_start_one(cold_stack):
         done = cold_stack.cli(*args, check=False)
         assert (done.returncode, done.stderr.count("\n")) == (code, 1)
         assert "termbus up" in done.stderr
+
+
+def test_ls_at_a_terminal_says_that_a_task_waits_for_a_person(stack, outer):
+    run = stack.start("sh", "-c", "read a", pty=True)
+    until(lambda: stack.get(run).substate)
+    outer.enter("termbus ls")
+    outer.shows("(waits for input)")

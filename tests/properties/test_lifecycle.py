@@ -48,7 +48,7 @@ class Run:
                 self.step = effect
             self.watching |= effect is Effect.WATCH
         if isinstance(event, table.StopRequested) and event.first_signal == KILL:
-            has_processes = before.state in (State.RUNNING, State.STOPPING, State.DRAINING)
+            has_processes = before.state in (State.RUNNING, State.STOPPING, State.DRAINING, State.HUNG_UP)
             assert not has_processes or (self.life.sequence, self.step) == (KILL_NOW, Effect.END_TREE)
 
     def change_worker(self, reattached, found):

@@ -117,6 +117,10 @@ class LiveRun(ABC):
             end_offset=self.files.log.end,
         )
 
+    def variable(self, name: str) -> str | None:
+        """From the environment that the run started with."""
+        return self._journal.entry.launch.env.get(name)
+
     def side_file(self, suffix: str) -> Path:
         """A path beside the journal, for a file that is needed only while the run is live."""
         return self._journal.path.with_suffix(suffix)
@@ -174,7 +178,9 @@ class LiveRun(ABC):
             self.io.count_against_lease(HEARTBEAT_SECONDS)
 
     def save_extra(self, **values: object) -> None:
-        self._journal.write(extra={**self.extra, **values})
+        """The journal is written only if that changes something. A value that is empty is the same as none."""
+        if any((self.extra.get(name) or None) != (value or None) for name, value in values.items()):
+            self._journal.write(extra={**self.extra, **values})
 
     async def hand_over(self) -> None:
         """Stop working on the run, and leave its journal as the next worker needs it."""
@@ -232,7 +238,8 @@ class LiveRun(ABC):
                 self.io.flush()
             case Effect.REPORT_END:
                 ended_at = self.reporter.state.ended_at or time.time()
-                self.reporter.report(**outcome(self.life), **self._start_fields(), ended_at=ended_at, takes_input=False)
+                fields = {"ended_at": ended_at, "takes_input": False, "substate": None, **self._start_fields()}
+                self.reporter.report(**outcome(self.life), **fields)
             case Effect.CLOSE:
                 self.ended.set_result(None)
                 self._worker.tasks.start(self._close())

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from functools import cached_property, partial
+from itertools import accumulate
 
 from msgspec import structs
 
@@ -45,6 +46,10 @@ class RunIo:
         """Called for `fail_on`, for lost input, and when the reader of a run with `backpressure` is gone."""
         self.on_records_progress: Callable[[RecordsPosition], None] = lambda position: None
         self.check_input: Callable[[bytes], None] = lambda data: None
+        self.on_typed: Callable[[bytes, int], None] = lambda data, offset: None
+        self.has_unread_input: Callable[[], bool] = lambda: False
+        self.needs_enter_apart: Callable[[], bool] = lambda: False
+        """Whether the program may take an Enter that comes along with other keys for part of a paste."""
         self.output = RunOutput(worker.publisher, spec, files.log, flags)
         self.input: RunInput | None = None
         self._worker = worker
@@ -88,6 +93,8 @@ class RunIo:
         self.input = RunInput(sink, state, self._flags, self._worker.config.limits.input_bytes)
         self.input.before_write = self._before_input
         self.input.check = self.check_input
+        self.input.on_typed = self.on_typed
+        self.input.has_unread = self.has_unread_input
         self.input.on_lost = lambda: self._mark_incomplete(_INPUT_LOST)
         self.input.on_eof_withheld = lambda: self.on_stop_needed(Cause("input_lost", _INPUT_LOST))
         return self.input
@@ -99,9 +106,14 @@ class RunIo:
     def type(self, request: Input) -> Typed | Awaitable[Typed]:
         if not self.input:
             raise TermbusError("CONFLICT", f'run {request.id} has no stdin: start it with stdin="pipe", or on a PTY')
-        return self.input.submit(
-            request, request.data + self._key_bytes(request.keys) if request.keys else request.data
-        )
+        if not request.keys:
+            return self.input.submit(request, request.data)
+        pty, application_cursor = self._spec.on_pty, self._flags[Flag.APPLICATION_CURSOR]
+        keys = [key_bytes(key, pty=pty, application_cursor=application_cursor) for key in request.keys]
+        starts = accumulate(map(len, keys), initial=len(request.data))
+        enters = [start for name, start in zip(request.keys, starts, strict=False) if name.lower() == "enter"]
+        data = request.data + b"".join(keys)
+        return self.input.submit(request, data, enters if enters and self.needs_enter_apart() else ())
 
     def start_backpressure(self, reader: str | None) -> None:
         self._lease = Lease(self._worker.config.limits.backpressure_bytes, reader, 0)
@@ -158,10 +170,6 @@ class RunIo:
         records.on_store_error = self._report_records_error
         records.on_progress = self.on_records_progress
         return records
-
-    def _key_bytes(self, keys: list[str]) -> bytes:
-        pty, application_cursor = self._spec.on_pty, self._flags[Flag.APPLICATION_CURSOR]
-        return b"".join(key_bytes(key, pty=pty, application_cursor=application_cursor) for key in keys)
 
     def _before_input(self) -> int:
         self._files.last_input = self.output.before_input()

@@ -164,7 +164,7 @@ class Worker:
             cause = f"{self._service.name} has {most} live runs, and its limit on descriptors has room for no more"
             raise TermbusError("BUSY", f"{cause}: end some, or start termbus under a higher `ulimit -Hn`")
         spec = start.spec
-        launch = resolve(spec, start.root, self._service.config, WORKER_ENVIRONMENT.current())
+        launch = resolve(spec, start.root, self._service.config, WORKER_ENVIRONMENT.for_run(spec))
         launch.env["TERMBUS_RUN_ID"] = spec.id
         argv, cwd = [printable(word) for word in launch.argv], printable(launch.cwd)
         state = ProcessState(argv=argv, cwd=cwd, withheld=launch.withheld, **_size(spec))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import structs
 
+from termbus._bus.ssh_agents import AGENT_VARIABLE, is_listening
 from termbus_broker.catalog.runs import RunEntry
 from termbus_broker.catalog.specs import Env, StoredSpec, TaskCall
 from termbus_broker.handlers.call import HANDLERS, Call
@@ -12,7 +13,7 @@ from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.operations.catalog import Rerun
 from termbus_contracts.operations.tasks import RunTask
-from termbus_contracts.runs import Run
+from termbus_contracts.runs import FOLDER_UNSURE, Run
 from termbus_contracts.workers import ReadTask, ReadTasks
 
 
@@ -94,6 +95,12 @@ async def _rerun_spec(call: Call, request: Rerun, entry: RunEntry, stored: Store
         rows=request.rows or old.rows or stored.spec.rows,
     )
     warnings = [*warnings, *_lacking(old, stored.secrets, spec.env)]
+    if AGENT_VARIABLE not in request.env and (agent := spec.env.get(AGENT_VARIABLE)) and not is_listening(agent):
+        # The old run's caller has logged out, so this one inherits its worker's agent.
+        del spec.env[AGENT_VARIABLE]
+        spec.pass_env = [*spec.pass_env, AGENT_VARIABLE]
+    if old.kind == "terminal" and FOLDER_UNSURE in old.warnings:
+        warnings.append(f"it may not start in its last folder: where the last command of {old.id} went is not known")
     if old.kind == "terminal" and old.current_dir:
         try:
             return await admission.submit(structs.replace(spec, cwd=old.current_dir), call.key, stored.task, warnings)
@@ -101,6 +108,7 @@ async def _rerun_spec(call: Call, request: Rerun, entry: RunEntry, stored: Store
             # Its last folder may be gone, or outside the workspace.
             if error.code not in ("INVALID", "FORBIDDEN"):
                 raise
+            warnings.append(printable(f"it does not start in its last folder: {error.message}"))
     return await admission.submit(spec, call.key, stored.task, warnings)
 
 

@@ -297,7 +297,14 @@ class Dispatcher:
 
 def _ended(run: Run, status: str, reason: str, message: str) -> Run:
     return structs.replace(
-        run, status=status, reason=reason, message=message, ended_at=time.time(), takes_input=False, blocked_by=[]
+        run,
+        status=status,
+        reason=reason,
+        message=message,
+        ended_at=time.time(),
+        takes_input=False,
+        blocked_by=[],
+        substate=None,
     )
 
 

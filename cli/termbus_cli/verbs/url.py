@@ -3,6 +3,7 @@
 import click
 
 from termbus._bus.home import Home
+from termbus._bus.ssh_agents import note_own_agent
 from termbus_cli.arguments import json_option
 from termbus_cli.gateway_calls import address_and_token, ask_gateway, sign_in_link
 from termbus_cli.printing import print_json
@@ -22,6 +23,7 @@ def command(rotate: bool, as_json: bool) -> None:
       termbus url --rotate
     """
     home = Home.find()
+    note_own_agent(home)
     if rotate:
         ask_gateway(home, "POST", "api/token")
     if as_json:

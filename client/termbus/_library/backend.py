@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from termbus._bus.home import Home
 from termbus._bus.reassembly import Item, Reassembly
+from termbus._bus.ssh_agents import AGENT_VARIABLE, note_own_agent
 from termbus_contracts.fields import R, Request
 from termbus_contracts.runs import Run
 
@@ -36,10 +37,18 @@ class AnyFollower(Protocol):
 class Backend(ABC):
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
         self.home = Home.find(home)
+        self._noted_agent: str | None = None
+        self.note_agent()
         self.idle_writers: list[InputWriter] = []
         """Concurrent writes each take their own. If they shared one, the slower would be dropped as a retry."""
         self.close_callbacks: set[Callable[[], Coro[None]]] = set()
         """`close` awaits these before it disconnects, so they can still make calls."""
+
+    def note_agent(self) -> None:
+        """Tell the workers of this process's ssh-agent, unless this client has already."""
+        if (agent := os.environ.get(AGENT_VARIABLE)) != self._noted_agent:
+            self._noted_agent = agent
+            note_own_agent(self.home)
 
     @abstractmethod
     async def call(self, request: Request[R], *, retry: float | None = None, key: str | None = None) -> R: ...

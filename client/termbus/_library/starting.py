@@ -34,6 +34,7 @@ _SHORT_COMMAND_SECONDS = 0.1
 
 
 async def launch(backend: Backend, request: Request[Run]) -> TrackedRun:
+    backend.note_agent()
     key = os.urandom(12).hex()
     try:
         tracked = TrackedRun(backend, await backend.call(request, key=key))

@@ -470,6 +470,7 @@ export interface Run {
   parent: string | null;
   failed_step: string | null;
   blocked_by: string[];
+  substate: string | null;
 }
 
 export interface RunPage {

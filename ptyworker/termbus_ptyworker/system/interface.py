@@ -15,8 +15,33 @@ class LineRules(NamedTuple):
     erase: bytes
 
 
+class Probe(Protocol):
+    """What the programs on a PTY are doing. What a system cannot tell is false, or empty."""
+
+    def has_unread_input(self) -> bool:
+        """In canonical mode, a line counts only once it is complete."""
+
+    def foreground_argv(self) -> list[str]:
+        """That of the leader of the process group in the foreground."""
+
+    def first_is_in_foreground(self) -> bool: ...
+
+    def is_stopped(self) -> bool:
+        """Whether the first process is stopped, or another in its process group."""
+
+    def awaits_continue(self) -> bool:
+        """Whether one of those has a handler for SIGCONT."""
+
+    def is_blocked_reading(self) -> bool:
+        """Whether a process in the foreground is in the middle of a read of the terminal."""
+
+    def resume(self) -> None:
+        """Send SIGCONT to the first process's group."""
+
+
 class Terminal(Protocol):
     child: Child
+    probe: Probe
 
     def resize(self, cols: int, rows: int) -> None: ...
 
@@ -27,6 +52,9 @@ class Terminal(Protocol):
 
     def line_rules(self) -> LineRules | None:
         """None unless the terminal is in canonical mode."""
+
+    def takes_single_keys(self) -> bool:
+        """Whether the terminal is known to have left canonical mode."""
 
     def asks_for_password(self) -> bool:
         """Whether the program is reading a line with the echo turned off."""

@@ -18,8 +18,9 @@ assert sys.platform != "win32"
 from ptyprocess import PtyProcess
 
 from termbus_ptyworker.system import elevated
-from termbus_ptyworker.system.interface import LineRules, Terminal
+from termbus_ptyworker.system.interface import LineRules, Probe, Terminal
 from termbus_ptyworker.system.nofile_limit import lowered_nofile_limit
+from termbus_ptyworker.system.posix_probe import PosixProbe
 from termbus_runtime.fd_store import Started
 from termbus_runtime.files import write_private
 from termbus_runtime.identity import process_identity
@@ -55,6 +56,7 @@ class _PosixTerminal:
         self._master = descriptors["pty"]
         sources: dict[str, Source] = {name: DescriptorSource(name, fd) for name, fd in descriptors.items()}
         self.child = Child(process, sources, DescriptorSink(self._master, owned=False), descriptors)
+        self.probe: Probe = PosixProbe(self._master, process.pid)
 
     def resize(self, cols: int, rows: int) -> None:
         with suppress(termios.error):
@@ -88,6 +90,9 @@ class _PosixTerminal:
         ends = b"".join(characters[index] for index in _LINE_ENDS).replace(_DISABLED_CHARACTER, b"")
         enter = b"\r" if attributes[_IFLAG] & termios.ICRNL else b""
         return LineRules(_LINE_BYTES, ends + enter, characters[termios.VERASE])
+
+    def takes_single_keys(self) -> bool:
+        return self.line_rules() is None
 
     def asks_for_password(self) -> bool:
         try:

@@ -5,17 +5,20 @@
 - A `seq` that its writer has skipped was never typed. It is refused, since acknowledging it would lose it silently.
 - Input is in the spool before it counts as accepted, so the next worker writes whatever this one could not.
 - If accepted input is lost all the same, the process is never given end-of-file: it would take a part for the whole.
+- On a PTY, the named key Enter may be held back for a moment: see enter_pacing.py. It counts as unwritten until then.
 """
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.process import Input, Typed
+from termbus_workercore.io.enter_pacing import PacedSink
 from termbus_workercore.io.inflight import Flag, InflightFlags
 from termbus_workercore.system.interface import InputSpool, Sink
 
@@ -24,6 +27,11 @@ _MAX_WRITERS = 64
 _MAX_GAPS = 16
 # Written input is erased from the spool this much later, since doing so at once would hold up each key's echo.
 _ERASE_SECONDS = 1.0
+# The next worker is told of this many of the Enters that are held back.
+_MAX_ENTERS = 16
+# The reply waits for an Enter that is held back, so that what the client does next comes after it. But a program that
+# is not reading also takes input, so it waits only this long.
+_ENTER_REPLY_SECONDS = 2.0
 
 
 class InputState(Struct, frozen=True, omit_defaults=True):
@@ -40,6 +48,8 @@ class InputState(Struct, frozen=True, omit_defaults=True):
     """How many bytes have been accepted in all."""
     lost: bool = False
     """Some of them may have died with a worker."""
+    enters: tuple[int, ...] = ()
+    """Where among them the latest Enters are that were to be held back."""
 
     def after(self, writer: str, seq: int) -> "InputState":
         writers = self.writers.copy()
@@ -64,12 +74,17 @@ class InputState(Struct, frozen=True, omit_defaults=True):
 class _Waiting(NamedTuple):
     request: Input
     data: bytes
+    enters: Sequence[int]
     reply: asyncio.Future[Typed]
 
 
 class RunInput:
     def __init__(self, sink: Sink, state: InputState, flags: InflightFlags, limit: int) -> None:
         self.state = state
+        self.has_unread: Callable[[], bool] = lambda: False
+        """Whether the process has yet to read some of what was written to it."""
+        self.on_typed: Callable[[bytes, int], None] = lambda data, offset: None
+        """Called after a request's input has been given to the sink, with the offset that its reply has."""
         self.before_write: Callable[[], int] = lambda: 0
         """Returns the offset from which output can be an answer to the input that follows."""
         self.check: Callable[[bytes], None] = lambda data: None
@@ -85,14 +100,15 @@ class RunInput:
         """Called at the first input, since most runs get none."""
         self._spool: InputSpool | None = None
         self._erase_due = False
-        self._sink = sink
+        self._sink = PacedSink(sink, lambda: self.has_unread())
+        self._enters_written: asyncio.Event | None = None
         self._flags = flags
         self._limit = limit
         self._loop = asyncio.get_running_loop()
         self._waiting: dict[str | None, deque[_Waiting]] = {}
         # By writer: the `seq` and the size of its latest request that was refused for lack of room.
         self._refused: dict[str | None, tuple[int, int]] = {}
-        sink.on_progress = self.update
+        self._sink.on_progress = self.update
 
     def recover(self, spool: InputSpool | None) -> None:
         """Write what the previous worker had accepted and not written. Call this before anything else."""
@@ -107,9 +123,11 @@ class RunInput:
             self.on_lost()
         if spool and not unwritten:
             spool.reset(self.state.accepted)
-        self._sink.write(unwritten or b"")
+        start = self.state.accepted - len(unwritten or b"")
+        self._sink.write_paced(unwritten or b"", [at - start for at in self.state.enters if at >= start])
 
-    def submit(self, request: Input, data: bytes) -> Typed | asyncio.Future[Typed]:
+    def submit(self, request: Input, data: bytes, enters: Sequence[int] = ()) -> Typed | Awaitable[Typed]:
+        """`enters` are the positions in `data` of the Enters to hold back."""
         if self.state.is_repeat(request):
             return Typed(self.state.offset)
         if len(data) > self._limit:
@@ -118,9 +136,9 @@ class RunInput:
             )
         if self.state.closed:
             raise _closed(request)
-        if request.writer not in self._waiting and (typed := self._write_if_room(request, data)):
-            return typed
-        waiting = _Waiting(request, data, self._loop.create_future())
+        if request.writer not in self._waiting and (typed := self._write_if_room(request, data, enters)):
+            return self._after_enters(typed) if enters else typed
+        waiting = _Waiting(request, data, enters, self._loop.create_future())
         self._waiting.setdefault(request.writer, deque()).append(waiting)
         timer = self._loop.call_later(request.timeout, self._time_out, waiting)
         waiting.reply.add_done_callback(lambda _: timer.cancel())
@@ -145,6 +163,9 @@ class RunInput:
     def update(self) -> None:
         """Act on how much the process has read."""
         self._flags[Flag.INPUT] = self._sink.pending > 0
+        if self._enters_written and not self._sink.holds_input:
+            self._enters_written.set()
+            self._enters_written = None
         if self._spool and not self._sink.pending and not self._erase_due:
             self._erase_due = True
             self._loop.call_later(_ERASE_SECONDS, self._erase_spool)
@@ -159,7 +180,14 @@ class RunInput:
                 self._sink.close()
                 on_eof()
 
-    def _write_if_room(self, request: Input, data: bytes) -> Typed | None:
+    async def _after_enters(self, typed: Typed) -> Typed:
+        if self._sink.holds_input:
+            self._enters_written = self._enters_written or asyncio.Event()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._enters_written.wait(), _ENTER_REPLY_SECONDS)
+        return typed
+
+    def _write_if_room(self, request: Input, data: bytes, enters: Sequence[int]) -> Typed | None:
         if self._sink.broken:
             raise _closed(request)
         room = self._limit - self._sink.pending
@@ -174,18 +202,26 @@ class RunInput:
         self.state = structs.replace(self.state, offset=self.before_write())
         if request.writer is not None and request.seq is not None:
             self.state = self.state.after(request.writer, request.seq)
-        self._write(data)
+        self._write(data, enters)
+        if data:
+            self.on_typed(data, self.state.offset)
         return Typed(self.state.offset)
 
-    def _write(self, data: bytes) -> None:
+    def _write(self, data: bytes, enters: Sequence[int] = ()) -> None:
         if self._spool is None and not self._sink.pending and (spool := self.create_spool()):
             self._spool = spool
             spool.reset(self.state.accepted)
         if self._spool:
             self._spool.append(data, self.state.accepted)
         self._flags[Flag.INPUT] = True
-        self._change(accepted=self.state.accepted + len(data))
-        self._sink.write(data)
+        start = self.state.accepted
+        if enters:
+            held = (*self.state.enters, *(start + at for at in enters))
+            self._change(accepted=start + len(data), enters=held[-_MAX_ENTERS:])
+            self._sink.write_paced(data, enters)
+        else:
+            self._change(accepted=start + len(data))
+            self._sink.write(data)
 
     def _erase_spool(self) -> None:
         self._erase_due = False
@@ -205,11 +241,11 @@ class RunInput:
                 self.update()
 
     def _try_to_answer(self, waiting: _Waiting) -> bool:
-        request, data, reply = waiting
+        request, data, enters, reply = waiting
         if not reply.done():
             try:
                 repeat = self.state.is_repeat(request)
-                if typed := Typed(self.state.offset) if repeat else self._write_if_room(request, data):
+                if typed := Typed(self.state.offset) if repeat else self._write_if_room(request, data, enters):
                     reply.set_result(typed)
             except TermbusError as error:
                 reply.set_exception(error)
@@ -217,7 +253,7 @@ class RunInput:
 
     def _time_out(self, waiting: _Waiting) -> None:
         """Refuse a request. If it is numbered, also refuse those behind it, which would otherwise overtake it."""
-        request, data, reply = waiting
+        request, data, _, reply = waiting
         if reply.done():
             return
         queue = self._waiting[request.writer]

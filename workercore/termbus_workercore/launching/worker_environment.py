@@ -5,6 +5,8 @@ import os
 from collections.abc import Mapping
 
 from termbus._bus.home import Home
+from termbus._bus.ssh_agents import AGENT_VARIABLE, is_listening, noted_agents
+from termbus_contracts.launch import LaunchSpec
 from termbus_runtime.base_environment import base_environment_file, stored_base_environment
 from termbus_runtime.login_shell import ask_login_shell, is_bare
 from termbus_runtime.service import Service
@@ -16,21 +18,29 @@ class _WorkerEnvironment:
     def __init__(self) -> None:
         self._variables: Mapping[str, str] = os.environ
         self._home: Home | None = None
+        self._supervised = False
         self._version: tuple[int, int] | None = None
 
     def begin(self, service: Service, *, supervised: bool) -> None:
         """A supervised worker follows the file that `termbus up` writes. Any other asks the login shell if it must."""
         # `os.environ` decodes each name and value at every use.
         self._variables = dict(os.environ)
-        if supervised:
-            self._home = service.home
-        elif is_bare(os.environ):
+        self._home, self._supervised = service.home, supervised
+        if not supervised and is_bare(os.environ):
             self._variables, _, trouble = ask_login_shell(os.environ, service.config.env.login_timeout)
             if trouble:
                 log.warning("%s", trouble)
 
+    def for_run(self, spec: LaunchSpec) -> Mapping[str, str]:
+        """With the latest ssh-agent that a client has had. One that still answers goes before any that does not."""
+        variables = self.current()
+        if AGENT_VARIABLE in spec.env or not self._home or not (agents := noted_agents(self._home)):
+            return variables
+        own = [variables[AGENT_VARIABLE]] if AGENT_VARIABLE in variables else []
+        return {**variables, AGENT_VARIABLE: next(filter(is_listening, [*agents, *own]), agents[0])}
+
     def current(self) -> Mapping[str, str]:
-        if self._home is None:
+        if self._home is None or not self._supervised:
             return self._variables
         try:
             found = base_environment_file(self._home).stat()

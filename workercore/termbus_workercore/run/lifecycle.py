@@ -1,7 +1,8 @@
 """The life of a run in its worker, as one table from a state and an event to the next state and its effects. No I/O.
 
     starting --> running --> stopping --> draining --> on_stop --> ended
-                    '------------------------^  '--------------------^
+                    |------------------------^  '--------------------^
+                    '--> hung_up ------------------------------------'
 
 - `advance` is the only place where a run changes state. `LiveRun` calls it, journals the result, and then carries out
   the effects. What an effect finds out comes back as another event.
@@ -30,6 +31,11 @@ class State(StrEnum):
     """Its stop signals are being sent."""
     DRAINING = "draining"
     """Its first process has exited. What that left behind is being ended, and the rest of the output read."""
+    HUNG_UP = "hung_up"
+    """It is a terminal whose first process has exited by itself, and the rest of its output is being read.
+
+    As in any terminal, the kernel and the shell have sent SIGHUP to whatever should get it. The other jobs go on.
+    """
     ON_STOP = "on_stop"
     """It was stopped, and its `on_stop` command is running."""
     ENDED = "ended"
@@ -160,6 +166,8 @@ def advance(life: Lifecycle, event: Event, spec: LaunchSpec) -> Transition:
             pass
         case _, Failed(cause, exit):
             return to(State.ENDED, Effect.KILL_TREE, *_END, cause=cause, exit=life.exit or exit)
+        case State.HUNG_UP, Adopted():
+            return to(State.HUNG_UP, Effect.WATCH, Effect.LINGER)
         case State.STARTING, Adopted(True, SpawnedProcess() as process):
             return to(State.RUNNING, Effect.WATCH, process=process)
         case state, Adopted(reattached) if state is State.STARTING or not reattached:
@@ -178,8 +186,20 @@ def advance(life: Lifecycle, event: Event, spec: LaunchSpec) -> Transition:
 
         case State.RUNNING, StopRequested(cause, first_signal):
             return to(State.STOPPING, Effect.END_TREE, cause=cause, sequence=StopSequence.of(spec, first_signal))
+        case State.RUNNING, Exited(exit) if spec.kind == "terminal":
+            return to(State.HUNG_UP, Effect.LINGER, exit=exit)
         case State.RUNNING, Exited(exit):
-            return to(State.DRAINING, Effect.LINGER, exit=exit, sequence=_for_leftovers(spec))
+            # A script's background jobs ignore SIGINT, so a PTY task's usual first signal would only cost time.
+            return to(State.DRAINING, Effect.LINGER, exit=exit, sequence=StopSequence.of(spec, "SIGTERM"))
+
+        # A stop is answered only when the tree is gone, so it ends the jobs even though it is too late to be the cause.
+        case State.HUNG_UP, StopRequested(cause, first_signal):
+            failing = cause if cause.reason == "fail_on" else None
+            return to(State.DRAINING, Effect.END_TREE, cause=failing, sequence=StopSequence.of(spec, first_signal))
+        case State.HUNG_UP, Completed(Effect.LINGER | Effect.END_TREE):
+            return to(State.HUNG_UP, Effect.DRAIN)
+        case State.HUNG_UP, Completed(Effect.DRAIN):
+            return to(State.ENDED, *_END)
 
         case State.STOPPING | State.DRAINING, StopRequested(_, first_signal) if first_signal == KILL:
             return to(life.state, Effect.END_TREE, sequence=KILL_NOW)
@@ -208,11 +228,6 @@ def advance(life: Lifecycle, event: Event, spec: LaunchSpec) -> Transition:
         case State.ON_STOP, Completed(Effect.WATCH_ON_STOP):
             return to(State.ENDED, *_END)
     return Transition(life)
-
-
-def _for_leftovers(spec: LaunchSpec) -> StopSequence:
-    # A script's background jobs ignore SIGINT, so a PTY task's usual first signal would only cost time.
-    return StopSequence.of(spec, "SIGTERM" if spec.kind == "task" else None)
 
 
 def _was_stopped(life: Lifecycle) -> bool:

@@ -12,7 +12,7 @@ export function Duration({ run }: { run: Run }) {
 }
 
 export function Outcome({ run }: { run: Run }) {
-  const waits = badges.value.get(run.id) === "wants input";
+  const waits = run.substate === "waiting" || badges.value.get(run.id) === "wants input";
   return waits ? <span class="warning">Wants input</span> : <span>{formatOutcome(run)}</span>;
 }
 

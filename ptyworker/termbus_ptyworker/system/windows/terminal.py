@@ -19,7 +19,7 @@ import _winapi
 import psutil
 from winpty import PTY, Backend, WinptyError
 
-from termbus_ptyworker.system.interface import LineRules, Terminal
+from termbus_ptyworker.system.interface import LineRules, Probe, Terminal
 from termbus_ptyworker.system.windows import elevated
 from termbus_ptyworker.system.windows.resize_debouncer import ResizeDebouncer
 from termbus_ptyworker.system.windows.streams import ConsoleSink, ConsoleSource
@@ -53,6 +53,21 @@ class _ConsoleProcess(JobProcess):
         return exit_status
 
 
+class _ConsoleProbe:
+    """A console tells nothing about its programs, and none of them can suspend itself."""
+
+    def has_unread_input(self) -> bool:
+        return False
+
+    first_is_in_foreground = is_stopped = awaits_continue = is_blocked_reading = has_unread_input
+
+    def foreground_argv(self) -> list[str]:
+        return []
+
+    def resume(self) -> None:
+        pass
+
+
 class _WindowsTerminal:
     def __init__(self, pty: PTY, size: tuple[int, int], records: RecordsSource) -> None:
         assert pty.pid is not None
@@ -63,6 +78,7 @@ class _WindowsTerminal:
         sink = ConsoleSink(pty)
         self._debouncer = ResizeDebouncer(size, sink.resize)
         self.child = Child(process, {"pty": process.output, RECORDS: records}, sink)
+        self.probe: Probe = _ConsoleProbe()
 
     def resize(self, cols: int, rows: int) -> None:
         self._debouncer.request((cols, rows))
@@ -75,6 +91,9 @@ class _WindowsTerminal:
 
     def line_rules(self) -> LineRules | None:
         return None
+
+    def takes_single_keys(self) -> bool:
+        return False
 
     def asks_for_password(self) -> bool:
         """A console's modes cannot be seen from outside it."""
