@@ -8,12 +8,15 @@ import psutil
 import pytest
 
 from termbus import Client
+from termbus_contracts.launch import LaunchSpec
 from termbus_contracts.operations.catalog import Rerun, Stop
 from termbus_contracts.operations.output import Expect
 from termbus_contracts.operations.process import Input, Release, Resize, SendSignal
 from termbus_contracts.operations.workspaces import AddWorkspace
 from termbus_ptyworker.last_folder import LastFolder
 from termbus_ptyworker.shells import is_interactive_shell
+from termbus_workercore.run.lifecycle import Adopted, Cause, Effect, Exited, Lifecycle, State, StopRequested, advance
+from termbus_workercore.system.interface import Exit
 from tests.support.runs import python, shows
 from tests.support.stack import program
 from tests.support.waiting import until
@@ -83,6 +86,23 @@ def test_an_adopted_terminal_keeps_its_jobs_its_pause_and_its_held_enter_and_res
     assert (stack.wait(shell).status, sleeps(stack), is_stopped(paused.pid)) == ("succeeded", {301}, True)
     stack.down()
     assert sleeps(stack) == {301}
+
+
+@pytest.mark.usefixtures("survivors")
+def test_nohup_and_exit_in_one_line_leave_the_job_running(stack):
+    shell = stack.shell()
+    stack.type(shell, "nohup sleep 300 & exit\r")
+    assert stack.wait(shell).status == "succeeded"
+    until(lambda: sleeps(stack) == {300})
+
+
+def test_a_stop_ends_the_jobs_of_a_terminal_that_has_exited_and_not_yet_ended():
+    spec = LaunchSpec(kind="terminal")
+    exited, effects = advance(Lifecycle(State.RUNNING), Exited(Exit(0)), spec)
+    for reattached in (True, False):
+        assert Effect.END_TREE not in (*effects, *advance(exited, Adopted(reattached), spec).effects)
+    life, effects = advance(exited, StopRequested(Cause("stop", "")), spec)
+    assert (effects, life.sequence.signals, life.cause) == ((Effect.END_TREE,), ("SIGHUP", "SIGKILL"), None)
 
 
 def test_the_next_key_resumes_a_first_program_that_has_suspended_itself(stack):
