@@ -38,6 +38,9 @@ class Limits(Section, frozen=True):
     ended_runs: Positive = 100_000
     activity_entries: Positive = 200_000
     terminal_cells: Annotated[int, Meta(ge=80, le=10_000)] = 1000
+    stack_processes: Positive = 200
+    watched_files: Positive = 100_000
+    pattern_seconds: Annotated[float, Meta(gt=0, le=60)] = 2.0
 
 
 class EnvRules(Section, frozen=True):

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 RUNS = "runs"
+STACKS = "stacks"
 ACTIVITY = "activity"
 BEAT = "beat"
 REQUEST = "request"

@@ -50,11 +50,15 @@ class LaunchSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     elevate: bool = False
     traits: Traits | None = None
     """The fields that a RunSpec has from `Traits`."""
+    needs_free_ports: list[int] = []
+    """From its stack. While another program listens on one of these, it fails with the reason `port_in_use`."""
 
     @classmethod
     def of(cls, spec: RunSpec, run: Run | None = None) -> Self:
         """With the `run` that was made of the spec, it takes that one's id, name and present size."""
-        fields = {name: getattr(spec, name) for name in cls.__struct_fields__ if name != "traits"}
+        fields = {
+            name: getattr(spec, name) for name in cls.__struct_fields__ if name not in ("traits", "needs_free_ports")
+        }
         fields.update(id="", pty=spec.on_pty, traits=traits_of(spec))
         if run:
             fields.update(id=run.id, name=run.name, cols=run.cols or spec.cols, rows=run.rows or spec.rows)

@@ -128,9 +128,13 @@ class Run(Struct, kw_only=True):
     failed_step: str | None = None
     """The id of the first of its steps that did not succeed."""
     blocked_by: list[str] = []
-    """What it waits for while it is queued: the ids of runs or, once those have succeeded, `group:NAME`."""
+    """What it waits for while it is queued: the ids of runs and `process:NAME`, and after those `group:NAME`."""
     substate: Annotated[str, Meta(examples=["waiting"])] | None = None
     """`waiting` while it is known to wait for a person."""
+    stack: str | None = None
+    """The root of the stack that started it."""
+    process: str | None = None
+    """The process that it is one start of: its name in the `stack`, or else the id of the workspace that has it."""
 
     @property
     def ended(self) -> bool:

@@ -127,6 +127,8 @@ class Step(Struct):
     name: str
     spec: RunSpec
     needs: list[str] = []
+    processes: list[str] = []
+    """The keys of what it needs in the folder's stack: processes, and background tasks."""
 
 
 class Steps(Struct):

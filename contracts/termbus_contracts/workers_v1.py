@@ -8,11 +8,16 @@ from typing import Any, cast
 
 from msgspec import Struct
 
-from termbus_contracts import wire, workers
+from termbus_contracts import stack_plans, wire, workers
 from termbus_contracts.launch import LaunchSpec, ProcessState
 from termbus_contracts.runs import Run
 
-MISSING_OPERATIONS = (workers.FilterByProject, workers.ReadTask, workers.RemoveTask)
+MISSING_OPERATIONS = (
+    workers.FilterByProject,
+    workers.ReadTask,
+    workers.RemoveTask,
+    *stack_plans.STACK_OPERATIONS.values(),
+)
 """The requests that such a worker does not know."""
 
 

@@ -16,6 +16,7 @@ from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.fields import Request
 from termbus_contracts.launch import LaunchSpec, ProcessState, RunSummary
 from termbus_contracts.operations import OPERATIONS
+from termbus_contracts.stack_plans import STACK_OPERATIONS
 from termbus_contracts.workers import HEARTBEAT_SECONDS, WORKER_OPERATIONS, Start
 from termbus_runtime.background import BackgroundTasks
 from termbus_runtime.files import private_folder
@@ -39,7 +40,7 @@ from termbus_workercore.run.lifecycle import Cause, Lifecycle, State
 from termbus_workercore.run.outcome import failure, outcome
 from termbus_workercore.storage.archive import Archive
 
-_REQUESTS = OPERATIONS | WORKER_OPERATIONS
+_REQUESTS = OPERATIONS | WORKER_OPERATIONS | STACK_OPERATIONS
 # How long a shutdown waits for the broker to acknowledge the last reports, or the supervisor to take the descriptors.
 _SHUTDOWN_WAIT_SECONDS = 3.0
 # Recordings and trims follow output by a few seconds, so disk budgets are checked for this many heartbeats after it.

@@ -47,6 +47,7 @@ class StoredSpec(Struct):
     secrets: list[str] = []
     """The names in `env` whose values are erased when the run ends."""
     task: TaskCall | None = None
+    needs_free_ports: list[int] = []
 
 
 class _Row(StoredSpec, omit_defaults=True):
@@ -70,7 +71,8 @@ class SpecTable:
         names = sorted({*stored.secrets, *secrets})
         later = {name: value for name, usual in _LATER_DEFAULTS.items() if (value := getattr(spec, name)) != usual}
         released = structs.replace(spec, env={}, **_LATER_DEFAULTS)
-        body = wire.pack(_Row(released, stored.root, names, stored.task and self._without_secrets(stored.task), later))
+        task = stored.task and self._without_secrets(stored.task)
+        body = wire.pack(_Row(released, stored.root, names, task, stored.needs_free_ports, later))
         self._db.write("INSERT OR IGNORE INTO envs VALUES (?, ?)", digest, env)
         self._db.write(
             "INSERT INTO orders VALUES (?, ?, ?, ?)", seq, body, digest, wire.pack(secrets) if secrets else None
@@ -83,7 +85,7 @@ class SpecTable:
             later = {name: value for name, value in row.later_fields.items() if name in _LATER_DEFAULTS}
             spec = wire.convert(wire.plain(row.spec) | later, RunSpec) if later else row.spec
             spec.env = wire.unpack(env, Env) | (wire.unpack(secrets, Env) if secrets else {})
-            return StoredSpec(spec, row.root, row.secrets, row.task)
+            return StoredSpec(spec, row.root, row.secrets, row.task, row.needs_free_ports)
         return None
 
     def erase_secrets(self, seq: int) -> None:

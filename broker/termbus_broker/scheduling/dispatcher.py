@@ -33,6 +33,9 @@ _MAX_RESENDS = 3
 # Enough to catch up with a lowered limit, without holding up the loop.
 _PRUNED_AT_ONCE = 50
 
+PROCESS_HOLD = "process:"
+"""Starts an entry of `blocked_by` that names something in a stack."""
+
 log = logging.getLogger(__name__)
 
 
@@ -64,8 +67,15 @@ class Dispatcher:
             self.queue.activate(entry.seq, entry.run.group)
             self.load[entry.run.worker] += 1
         else:
-            self.queue.add(entry.seq, entry.run.group, [needed.seq for needed in needs])
+            # The stored Run is the only record of the processes that it still waits for.
+            holds = [name for name in entry.run.blocked_by if name.startswith(PROCESS_HOLD)]
+            self.queue.add(entry.seq, entry.run.group, [needed.seq for needed in needs], holds)
             self._stale_blockers.add(entry.seq)
+
+    def lift(self, entry: RunEntry, hold: str) -> None:
+        """The queued run need not wait for this process any more."""
+        self.queue.lift(entry.seq, hold)
+        self._stale_blockers.add(entry.seq)
 
     def place(self, pty: bool, wanted: str | None) -> WorkerInfo | None:
         """The least busy worker that can take such a run now."""
@@ -196,7 +206,7 @@ class Dispatcher:
             return
         entry = self._by_seq[seq]
         group = [f"group:{entry.run.group}"] if entry.run.group else []
-        blocked_by = [self._by_seq[needed].run.id for needed in needs] or group
+        blocked_by = [*(self._by_seq[needed].run.id for needed in needs), *self.queue.holds(seq)] or group
         if not entry.announced:
             entry.run.blocked_by = blocked_by
         elif blocked_by != entry.run.blocked_by:
@@ -225,7 +235,8 @@ class Dispatcher:
         stored = self._registry.specs.find(entry.seq)
         assert stored is not None
         assert entry.run.worker is not None
-        start = Start(entry.uid, LaunchSpec.of(stored.spec, entry.run), stored.root, wire.pack(entry.run))
+        spec = structs.replace(LaunchSpec.of(stored.spec, entry.run), needs_free_ports=stored.needs_free_ports)
+        start = Start(entry.uid, spec, stored.root, wire.pack(entry.run))
         if not self._pool.notify(entry.run.worker, start):
             # The message was not sent, so the run cannot have started, and goes back into the queue.
             self.load[entry.run.worker] -= 1

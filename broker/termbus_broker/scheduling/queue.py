@@ -1,6 +1,6 @@
 """Which waiting run may start next. No I/O.
 
-- A run is ready once all that it comes `after` have succeeded. One that is not ready holds up nobody.
+- A run is ready once all that it comes `after` have succeeded, and it has no holds. One that is not holds up nobody.
 - A group's ready runs start in the order they came, no more at once than its limit. Runs without a group have no limit.
 """
 
@@ -14,6 +14,12 @@ from dataclasses import dataclass
 class _Waiting:
     group: str | None
     needs: set[int]
+    holds: list[str]
+    """What else it waits for, which the queue knows only by these names."""
+
+    @property
+    def ready(self) -> bool:
+        return not (self.needs or self.holds)
 
 
 class Queue:
@@ -45,22 +51,29 @@ class Queue:
     def is_due(self, number: int) -> bool:
         """Whether the run is queued, although neither its `after` nor its group holds it back."""
         waiting = self._waiting.get(number)
-        return waiting is not None and not waiting.needs and not self.is_full(waiting.group)
+        return waiting is not None and waiting.ready and not self.is_full(waiting.group)
 
     def needs(self, number: int) -> list[int] | None:
         """The runs that this one still waits for, in the order they came. None if it is not queued."""
         waiting = self._waiting.get(number)
         return None if waiting is None else sorted(waiting.needs)
 
+    def holds(self, number: int) -> list[str]:
+        return self._waiting[number].holds if number in self._waiting else []
+
+    def lift(self, number: int, hold: str) -> None:
+        if hold in self.holds(number):
+            self._waiting[number].holds.remove(hold)
+            self._offer_if_ready(number)
+
     def dependants(self, number: int) -> list[int]:
         return [later for later in self._dependants.get(number, ()) if later in self._waiting]
 
-    def add(self, number: int, group: str | None, needs: Collection[int] = ()) -> None:
-        self._waiting[number] = _Waiting(group, set(needs))
+    def add(self, number: int, group: str | None, needs: Collection[int] = (), holds: Collection[str] = ()) -> None:
+        self._waiting[number] = _Waiting(group, set(needs), list(holds))
         for needed in set(needs):
             self._dependants[needed].append(number)
-        if not needs:
-            heapq.heappush(self._ready[group], number)
+        self._offer_if_ready(number)
 
     def activate(self, number: int, group: str | None) -> None:
         self._waiting.pop(number, None)
@@ -81,10 +94,8 @@ class Queue:
         if not succeeded:
             return dependants
         for later in dependants:
-            waiting = self._waiting[later]
-            waiting.needs.discard(number)
-            if not waiting.needs:
-                heapq.heappush(self._ready[waiting.group], later)
+            self._waiting[later].needs.discard(number)
+            self._offer_if_ready(later)
         return []
 
     def take(self, most_active: int, can_start: Callable[[int], bool]) -> Iterator[int]:
@@ -105,6 +116,10 @@ class Queue:
                 heapq.heappush(ready, number)
             if not ready:
                 del self._ready[group]
+
+    def _offer_if_ready(self, number: int) -> None:
+        if (waiting := self._waiting[number]).ready:
+            heapq.heappush(self._ready[waiting.group], number)
 
     def _deactivate(self, number: int) -> str | None:
         group = self._active.pop(number)

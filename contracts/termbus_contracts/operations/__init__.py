@@ -3,13 +3,13 @@
 from typing import Any
 
 from termbus_contracts.fields import Request
-from termbus_contracts.operations import catalog, output, process, tasks, workspaces
+from termbus_contracts.operations import catalog, output, process, stacks, tasks, workspaces
 from termbus_contracts.runs import RunSpec
 from termbus_contracts.traits import TRAITS
 
 OPERATIONS: dict[str, type[Request[Any]]] = {RunSpec.op: RunSpec} | {
     request.op: request
-    for module in (catalog, output, process, tasks, workspaces)
+    for module in (catalog, output, process, stacks, tasks, workspaces)
     for request in vars(module).values()
     if isinstance(request, type) and issubclass(request, Request) and hasattr(request, "op")
 }
@@ -24,7 +24,7 @@ _LATER_FIELDS = {
     "tasks": ("search_up",),
     "save_task": ("merge", "unset"),
     "rerun": ("caller_env", "after"),
-    "list": ("parent", "named"),
+    "list": ("parent", "named", "stack"),
     "screen": ("join",),
 }
 FEATURES = (*OPERATIONS, *(f"{op}.{field}" for op, fields in _LATER_FIELDS.items() for field in fields))

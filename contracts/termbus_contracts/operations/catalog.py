@@ -139,6 +139,8 @@ class ListRuns(Request[RunPage]):
     """Only the steps of this run."""
     named: bool = False
     """Only the runs that `find` knows by their name."""
+    stack: NonEmptyText | None = None
+    """Only the runs of the stack with this root."""
 
 
 class ActivityPage(Struct):

@@ -124,6 +124,7 @@ export interface ListRuns {
   cursor?: string | null;
   parent?: string | null;
   named?: boolean;
+  stack?: string | null;
 }
 
 export interface ListActivity {
@@ -223,6 +224,61 @@ export interface Kill {
   everywhere?: boolean;
   list_only?: boolean;
 }
+
+export interface StackUp {
+  workspace?: string | null;
+  cwd?: string | null;
+  search_up?: boolean;
+  names?: string[];
+  env?: Record<string, string | null>;
+  clear_env?: boolean;
+  cols?: number;
+  rows?: number;
+  auto_ports?: boolean;
+  persist?: boolean;
+  wait?: boolean;
+  umask?: number | string | null;
+  rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
+  nice?: number | null;
+  ionice?: string | null;
+  cpu_affinity?: "all" | number[] | null;
+  scheduler?: string | null;
+  uclamp?: number[] | null;
+  memory_policy?: string | null;
+  oom_score_adj?: number | null;
+  ignored_signals?: ("SIGABRT" | "SIGALRM" | "SIGBUS" | "SIGCHLD" | "SIGCONT" | "SIGEMT" | "SIGFPE" | "SIGHUP" | "SIGILL" | "SIGINFO" | "SIGINT" | "SIGIO" | "SIGPIPE" | "SIGPROF" | "SIGPWR" | "SIGQUIT" | "SIGSEGV" | "SIGSTKFLT" | "SIGSYS" | "SIGTERM" | "SIGTRAP" | "SIGTSTP" | "SIGTTIN" | "SIGTTOU" | "SIGURG" | "SIGUSR1" | "SIGUSR2" | "SIGVTALRM" | "SIGWINCH" | "SIGXCPU" | "SIGXFSZ" | number)[] | null;
+  blocked_signals?: ("SIGABRT" | "SIGALRM" | "SIGBUS" | "SIGCHLD" | "SIGCONT" | "SIGEMT" | "SIGFPE" | "SIGHUP" | "SIGILL" | "SIGINFO" | "SIGINT" | "SIGIO" | "SIGPIPE" | "SIGPROF" | "SIGPWR" | "SIGQUIT" | "SIGSEGV" | "SIGSTKFLT" | "SIGSYS" | "SIGTERM" | "SIGTRAP" | "SIGTSTP" | "SIGTTIN" | "SIGTTOU" | "SIGURG" | "SIGUSR1" | "SIGUSR2" | "SIGVTALRM" | "SIGWINCH" | "SIGXCPU" | "SIGXFSZ" | number)[] | null;
+  personality?: number | null;
+  no_new_privs?: boolean | null;
+  capabilities?: Capabilities | null;
+  timer_slack_ns?: number | null;
+  coredump_filter?: number | null;
+  thp_disable?: boolean | null;
+  caller?: Caller | null;
+}
+
+export interface StackDown {
+  workspace?: string | null;
+  cwd?: string | null;
+  search_up?: boolean;
+  names?: string[];
+}
+
+export interface StackRestart {
+  workspace?: string | null;
+  cwd?: string | null;
+  search_up?: boolean;
+  names: string[];
+  wait?: boolean;
+}
+
+export interface GetStack {
+  workspace?: string | null;
+  cwd?: string | null;
+  search_up?: boolean;
+}
+
+export type ListStacks = Record<string, never>;
 
 export type ListProfiles = Record<string, never>;
 
@@ -471,6 +527,8 @@ export interface Run {
   failed_step: string | null;
   blocked_by: string[];
   substate: string | null;
+  stack: string | null;
+  process: string | null;
 }
 
 export interface RunPage {
@@ -596,6 +654,39 @@ export interface NamedProcess {
 
 export interface ProcessList {
   processes: NamedProcess[];
+}
+
+export interface ProcessInfo {
+  name: string;
+  state: string;
+  run: string | null;
+  restarts: number;
+  port: number | null;
+  message: string | null;
+}
+
+export interface StackChange {
+  root: string;
+  processes: ProcessInfo[];
+  tasks: ProcessInfo[];
+  up: boolean;
+  persist: boolean;
+  warnings: string[];
+  started: string[];
+  not_ready: string[];
+}
+
+export interface StackStatus {
+  root: string;
+  processes: ProcessInfo[];
+  tasks: ProcessInfo[];
+  up: boolean;
+  persist: boolean;
+  warnings: string[];
+}
+
+export interface StackList {
+  stacks: StackStatus[];
 }
 
 export interface ProfileInfo {
@@ -819,6 +910,11 @@ export interface Arguments {
   release: Release;
   usage: GetUsage;
   kill: Kill;
+  stack_up: StackUp;
+  stack_down: StackDown;
+  stack_restart: StackRestart;
+  stack_status: GetStack;
+  stack_list: ListStacks;
   profiles: ListProfiles;
   tasks: ListTasks;
   save_task: SaveTask;
@@ -866,6 +962,11 @@ export interface Results {
   release: Done;
   usage: UsageList;
   kill: ProcessList;
+  stack_up: StackChange;
+  stack_down: StackStatus;
+  stack_restart: StackChange;
+  stack_status: StackStatus;
+  stack_list: StackList;
   profiles: ProfileList;
   tasks: TaskList;
   save_task: TaskInfo;
