@@ -28,7 +28,7 @@ async def serve(service: Service) -> None:
         db = opened.enter_context(closing(Database(service.home.state / "catalog.db", problems)))
         pool = opened.enter_context(closing(WorkerPool(service, auth)))
         forwarder = opened.enter_context(closing(Forwarder(service, auth)))
-        broker = BrokerState(service.config, db, problems, pool, forwarder)
+        broker = BrokerState(service.config, db, problems, pool, forwarder, tasks)
         opened.enter_context(closing(Router(service, auth, broker, tasks)))
         opened.enter_context(closing(PublishEndpoint(service, auth, broker, tasks)))
         service.advertise_bus()
@@ -40,6 +40,7 @@ async def serve(service: Service) -> None:
             # A catalog that cannot be written has already reported that to `status`.
             with suppress(TermbusError):
                 broker.dispatcher.prune()
+                broker.stacks.tick()
             db.flush()
             forwarder.publish(events.BEAT, wire.pack(events.Beat(broker.registry.revision, broker.activity.seq)))
         await tasks.cancel()

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from termbus.results import Result as Result
     from termbus.results import RunFailed as RunFailed
     from termbus.results import RunTimedOut as RunTimedOut
+    from termbus.results import StackNotReady as StackNotReady
     from termbus.streams import AsyncStream as AsyncStream
     from termbus.streams import Stream as Stream
     from termbus_contracts.errors import TermbusError as TermbusError
@@ -42,7 +43,7 @@ _NAMES = {
     "termbus.client": ("Client", "Handle"),
     "termbus.options": ("RunOptions",),
     "termbus.records": ("emit",),
-    "termbus.results": ("OutputLost", "Result", "RunFailed", "RunTimedOut"),
+    "termbus.results": ("OutputLost", "Result", "RunFailed", "RunTimedOut", "StackNotReady"),
     "termbus.streams": ("AsyncStream", "Stream"),
     "termbus_contracts.errors": ("TermbusError",),
     "termbus_contracts.escapes.stripping": ("strip_escapes",),

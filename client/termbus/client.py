@@ -4,7 +4,7 @@ import os
 from types import TracebackType
 from typing import Self
 
-from termbus._library import client_operations, run_control, run_input, run_output, saved_tasks, starting
+from termbus._library import client_operations, run_control, run_input, run_output, saved_tasks, stacks, starting
 from termbus._library.backend import Backend
 from termbus._library.blocking_backend import BlockingBackend, run_sync
 from termbus._library.blocking_methods import BlockingMethods, iterator, method, method_returning
@@ -79,6 +79,12 @@ class Client(BlockingMethods[Backend]):
     get_task = method(saved_tasks.get_task)
     save_task = method(saved_tasks.save_task)
     delete_task = method(saved_tasks.delete_task)
+    stack_up = method(stacks.stack_up)
+    stack_down = method(stacks.stack_down)
+    stack_restart = method(stacks.stack_restart)
+    stack_status = method(stacks.stack_status)
+    stack_list = method(stacks.stack_list)
+    follow_stack = iterator(stacks.follow_stack)
     profiles = method(client_operations.profiles)
     activity = method(client_operations.activity)
     follow_activity = iterator(client_operations.follow_activity)

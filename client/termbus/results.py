@@ -2,11 +2,14 @@
 
 import signal
 from dataclasses import dataclass, field
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Record
 from termbus_contracts.runs import Run
+
+if TYPE_CHECKING:
+    from termbus_contracts.operations.stacks import StackChange
 
 TIMED_OUT = 124
 NO_RESULT = 125
@@ -80,6 +83,16 @@ class RunFailed(TermbusError):
 
 class RunTimedOut(RunFailed):
     """A run was stopped by its `timeout`."""
+
+
+class StackNotReady(TermbusError):
+    """Some of a stack's processes did not get ready. `stack` has the state of each, and the others stay up."""
+
+    def __init__(self, stack: "StackChange") -> None:
+        waited_for = [it for it in (*stack.tasks, *stack.processes) if it.name in stack.not_ready]
+        super().__init__("NOT_READY", "\n".join(f"{it.name} is {it.state}: {it.message}" for it in waited_for))
+        self.stack = stack
+        self.args = (stack,)
 
 
 class OutputLost(TermbusError):

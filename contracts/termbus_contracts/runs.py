@@ -3,9 +3,9 @@
 import re
 from fnmatch import translate
 from functools import cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from termbus_contracts.fields import (
     Cells,
@@ -132,7 +132,7 @@ class Run(Struct, kw_only=True):
     substate: Annotated[str, Meta(examples=["waiting"])] | None = None
     """`waiting` while it is known to wait for a person."""
     stack: str | None = None
-    """The root of the stack that started it."""
+    """The root of the stack that started it, or whose processes it needs."""
     process: str | None = None
     """The process that it is one start of: its name in the `stack`, or else the id of the workspace that has it."""
 
@@ -190,6 +190,13 @@ class RunSpec(Request[Run], HasTraits, kw_only=True):
     @property
     def on_pty(self) -> bool:
         return self.kind == "terminal" or self.elevate or bool(self.pty)
+
+    def sized(self, cols: int, rows: int) -> Self:
+        """With this size, unless it has one of its own."""
+        usual = RunSpec()
+        return (
+            structs.replace(self, cols=cols, rows=rows) if (self.cols, self.rows) == (usual.cols, usual.rows) else self
+        )
 
     def contradiction(self) -> str | None:
         """Why these fields cannot go together, if they cannot."""

@@ -14,6 +14,8 @@ from termbus_contracts.workers import Folder, TaskFolder
 
 TASK_PREFIX = "task:"
 """Starts the key of a saved task in a stack, since a task and a process can have the same name."""
+PORT_VARIABLE = "TERMBUS_PORT_"
+"""Starts the name of the variable that tells a whole stack the port of one process."""
 
 
 class Probe(Struct, kw_only=True, omit_defaults=True):

@@ -12,7 +12,7 @@ from termbus_contracts import stack_plans, wire, workers
 from termbus_contracts.launch import LaunchSpec, ProcessState
 from termbus_contracts.runs import Run
 
-MISSING_OPERATIONS = (
+MISSING_OPERATIONS: tuple[type, ...] = (
     workers.FilterByProject,
     workers.ReadTask,
     workers.RemoveTask,

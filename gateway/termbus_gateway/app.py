@@ -6,7 +6,7 @@ from termbus_gateway import page_socket, plain_socket, server_events
 from termbus_gateway.context import CONTEXT, GatewayContext
 from termbus_gateway.guard import add_headers, guard
 from termbus_gateway.json_api import errors_as_json
-from termbus_gateway.routes import downloads, overview, public, runs, tokens, workspaces
+from termbus_gateway.routes import downloads, overview, public, runs, stacks, tokens, workspaces
 
 
 def routes(base: str) -> list[web.RouteDef]:
@@ -47,6 +47,9 @@ def routes(base: str) -> list[web.RouteDef]:
         web.post(f"{workspace}/tasks/dry_run", workspaces.dry_run_task),
         web.get(f"{workspace}/tasks/{{name:.+}}", workspaces.get_task),
         web.delete(f"{workspace}/tasks/{{name:.+}}", workspaces.delete_task),
+        web.get(f"{api}/stacks", stacks.list_all),
+        web.get(f"{workspace}/stack", stacks.status),
+        web.post(f"{workspace}/stack/{{action:up|down|restart}}", stacks.change),
         web.post(f"{workspace}/process/{{action:start|stop|restart}}", workspaces.control_process),
         web.get(f"{workspace}/process/status", workspaces.process_status),
         web.get(f"{workspace}/process/ws", plain_socket.serve_process),

@@ -1,4 +1,4 @@
-"""The table of runs, with the two that lead into it: from a name, and from a task to its steps."""
+"""The table of runs, with those that lead into it: from a name, from a task to its steps, and from a stack."""
 
 import asyncio
 import os
@@ -109,6 +109,8 @@ class RunTable:
             *(entry.seq, entry.uid, run.id, run.kind, run.workspace, run.group, run.status, _search_text(run)),
             *(wire.pack(run), entry.wanted_worker, entry.instance),
         )
+        if run.stack and run.process:
+            self._db.write("INSERT INTO stack_runs VALUES (?, ?)", run.stack, entry.seq)
 
     def update(self, entry: RunEntry) -> None:
         run = entry.run
@@ -125,6 +127,8 @@ class RunTable:
     def delete(self, entry: RunEntry) -> None:
         self._db.write("DELETE FROM runs WHERE seq = ?", entry.seq)
         self.delete_names(entry)
+        if entry.run.stack:
+            self._db.write("DELETE FROM stack_runs WHERE root = ? AND seq = ?", entry.run.stack, entry.seq)
         if entry.run.parent:
             self._db.write("DELETE FROM steps WHERE seq = ?", entry.seq)
 
@@ -139,6 +143,7 @@ class RunTable:
             "id < ?": prefix and prefix + "~",
             "instr(words, ?)": search and printable(search).casefold(),
             "seq IN (SELECT seq FROM steps WHERE parent = (SELECT seq FROM runs WHERE id = ?))": request.parent,
+            "seq IN (SELECT seq FROM stack_runs WHERE root = ?)": request.stack and printable(request.stack),
         }
         given = {clause: value for clause, value in filters.items() if value is not None}
         clauses, statuses = ["1", *given], set(request.status)

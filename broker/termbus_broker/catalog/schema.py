@@ -37,8 +37,11 @@ ADDITIONS = (
     "CREATE TABLE IF NOT EXISTS names (name TEXT, seq INTEGER, PRIMARY KEY (name, seq)) WITHOUT ROWID",
     "CREATE TABLE IF NOT EXISTS steps (parent INTEGER, seq INTEGER, PRIMARY KEY (seq)) WITHOUT ROWID",
     "CREATE INDEX IF NOT EXISTS steps_by_parent ON steps (parent)",
+    "CREATE TABLE IF NOT EXISTS stacks (root BLOB PRIMARY KEY, settings BLOB NOT NULL, plans BLOB NOT NULL)",
+    "CREATE TABLE IF NOT EXISTS processes (root BLOB, key BLOB, life BLOB NOT NULL, PRIMARY KEY (root, key))",
+    "CREATE TABLE IF NOT EXISTS stack_runs (root TEXT, seq INTEGER, PRIMARY KEY (root, seq)) WITHOUT ROWID",
 )
 """Run at each start. An older termbus ignores these tables, so they need no new VERSION, and a user can go back.
 
-It would not delete from them either, so they are only ever read together with `runs`.
+It would not delete from them either, so those that lead to runs are only read together with `runs`.
 """

@@ -65,7 +65,7 @@ class SpecTable:
 
     def insert(self, seq: int, stored: StoredSpec) -> None:
         spec = stored.spec
-        secrets = self._secrets_in(spec.env)
+        secrets = self.secrets_in(spec.env)
         env = wire.pack({name: value for name, value in spec.env.items() if name not in secrets})
         digest = hashlib.blake2b(env, digest_size=16).digest()
         names = sorted({*stored.secrets, *secrets})
@@ -100,22 +100,22 @@ class SpecTable:
         if not self._db.one("SELECT 1 FROM orders WHERE env = ?", digest):
             self._db.write("DELETE FROM envs WHERE digest = ?", digest)
 
-    def _secrets_in(self, env: Env) -> Env:
+    def secrets_in(self, env: Env) -> Env:
         return {name: env[name] for name in filter(self._is_secret, env) if env[name] is not None}
 
     def _without_secrets(self, task: TaskCall) -> TaskCall:
-        secrets = self._secrets_in(task.replaced)
+        secrets = self.secrets_in(task.replaced)
         replaced = {name: value for name, value in task.replaced.items() if name not in secrets}
         return structs.replace(task, replaced=replaced, secrets=[*task.secrets, *secrets])
 
     def _apply_new_rules(self) -> None:
         """Store again the specs that hold what has only now become a secret, after an upgrade or a change of config."""
         for (digest,) in self._db.read("SELECT digest FROM envs"):
-            if self._secrets_in(wire.unpack(self._db.one("SELECT body FROM envs WHERE digest = ?", digest), Env)):
+            if self.secrets_in(wire.unpack(self._db.one("SELECT body FROM envs WHERE digest = ?", digest), Env)):
                 self._store_again("env = ?", digest)
         # Only a spec whose TaskCall has replaced variables has that key.
         for seq, body in self._db.read("SELECT seq, body FROM orders WHERE instr(body, ?)", wire.pack("replaced")):
-            if (task := wire.unpack(body, _Row).task) and self._secrets_in(task.replaced):
+            if (task := wire.unpack(body, _Row).task) and self.secrets_in(task.replaced):
                 self._store_again("seq = ?", seq)
 
     def _store_again(self, condition: str, value: object) -> None:

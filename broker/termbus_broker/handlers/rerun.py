@@ -1,5 +1,6 @@
 """Running a run again: a saved task as its files define it now, and any other from its stored spec."""
 
+import os
 from collections.abc import Iterable
 
 from msgspec import structs
@@ -8,12 +9,17 @@ from termbus._bus.ssh_agents import AGENT_VARIABLE, is_listening
 from termbus_broker.catalog.runs import RunEntry
 from termbus_broker.catalog.specs import Env, StoredSpec, TaskCall
 from termbus_broker.handlers.call import HANDLERS, Call
+from termbus_broker.handlers.stacks import restart_once
 from termbus_broker.handlers.task_steps import plan_steps, submit_steps, task_folder
+from termbus_broker.handlers.workspaces import start_as_process, stop_process
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.operations.catalog import Rerun
+from termbus_contracts.operations.stacks import StackUp
 from termbus_contracts.operations.tasks import RunTask
+from termbus_contracts.operations.workspaces import StopProcess
 from termbus_contracts.runs import FOLDER_UNSURE, Run
+from termbus_contracts.stack_plans import PORT_VARIABLE
 from termbus_contracts.workers import ReadTask, ReadTasks
 
 
@@ -28,6 +34,8 @@ async def _rerun(call: Call, request: Rerun) -> Run:
     if (stored := call.broker.registry.specs.find(entry.seq)) is None:
         raise TermbusError("CONFLICT", f"run {request.id} cannot be rerun: its spec was lost with a damaged catalog")
     warnings = []
+    if old.stack and old.process and not old.task:
+        return await _rerun_process(call, request, old, stored)
     if old.task:
         stored.task = stored.task or TaskCall(old.task)
         if task := await _task_request(call, stored.task):
@@ -40,6 +48,33 @@ async def _rerun(call: Call, request: Rerun) -> Run:
     elif old.status == "skipped" and not request.after:
         warnings.append(f"run {old.id} was skipped ({old.message}), and this one does not wait: `after` would make it")
     return await _rerun_spec(call, request, entry, stored, warnings)
+
+
+async def _rerun_process(call: Call, request: Rerun, old: Run, stored: StoredSpec) -> Run:
+    """Its stack starts it again, and so there is still one copy."""
+    broker, request_key, name = call.broker, call.key or os.urandom(12).hex(), str(old.process)
+    if request.env or request.after:
+        raise TermbusError("INVALID", f"{name} is a process of a stack, and only its file can give it `env` or `needs`")
+    stack, key = broker.stacks.of(old), broker.stacks.key_of(old)
+    if stack and key and stack.is_up:
+        restart_once(broker, stack, [key], request_key)
+    else:
+        env = _from_caller(request, stored.secrets) | stored.spec.env
+        env = {
+            variable: value for variable, value in env.items() if variable != "PORT" and PORT_VARIABLE not in variable
+        }
+        up = StackUp(cwd=old.stack, workspace=old.workspace, env=env, clear_env=stored.spec.clear_env, names=[name])
+        stack, key = await broker.stack_planner.up(up, request_key), name
+
+    def started() -> bool:
+        return stack.lives[key].state not in ("stopping", "blocked", "scheduled") and stack.lives[key].run != old.id
+
+    await broker.stacks.until(
+        lambda: key not in stack.plans or started() or stack.obstacle(key) or stack.is_satisfied(key)
+    )
+    if key not in stack.plans or not started():
+        raise TermbusError("CONFLICT", f"{name} has not started: see `termbus stack status`")
+    return broker.registry.get(str(stack.lives[key].run)).run
 
 
 async def _task_request(call: Call, task: TaskCall) -> RunTask | None:
@@ -99,6 +134,10 @@ async def _rerun_spec(call: Call, request: Rerun, entry: RunEntry, stored: Store
         # The old run's caller has logged out, so this one inherits its worker's agent.
         del spec.env[AGENT_VARIABLE]
         spec.pass_env = [*spec.pass_env, AGENT_VARIABLE]
+    workspace = call.broker.workspaces.all.get(old.workspace or "")
+    if workspace and (old.process or entry.uid == workspace.process_uid):
+        await stop_process(call, StopProcess(workspace.id))
+        return await start_as_process(call, workspace.id, spec, warnings)
     if old.kind == "terminal" and FOLDER_UNSURE in old.warnings:
         warnings.append(f"it may not start in its last folder: where the last command of {old.id} went is not known")
     if old.kind == "terminal" and old.current_dir:

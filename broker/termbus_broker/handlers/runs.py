@@ -57,5 +57,6 @@ def rename(call: Call, request: Rename) -> Run:
 @HANDLERS.register(Shutdown)
 def shutdown(call: Call, request: Shutdown) -> Done:
     call.broker.admission.closed = True
+    call.broker.stack_planner.put_away()
     stop_queued(call.broker, list(call.broker.registry.live.values()), "shutdown", "termbus was shut down")
     return Done()

@@ -24,6 +24,8 @@ async def stop_all(
     broker: BrokerState, entries: list[RunEntry], message: str, first_signal: Signal | None = None
 ) -> None:
     """The queued runs end first, so that none starts because a running one exits well when it is told to stop."""
+    for entry in entries:
+        broker.stacks.disarm(entry.run)
     stop_queued(broker, entries, "stop", message)
     stops = [_stop_at_worker(broker, entry, first_signal) for entry in entries]
     for outcome in await asyncio.gather(*stops, return_exceptions=True):

@@ -6,13 +6,17 @@ from typing import Any
 
 from msgspec import structs
 
+from termbus_broker.catalog.runs import RunEntry
 from termbus_broker.catalog.specs import TaskCall
 from termbus_broker.handlers.stopping import stop_all
+from termbus_broker.scheduling.dispatcher import PROCESS_HOLD
 from termbus_broker.state import BrokerState
 from termbus_contracts import wire
-from termbus_contracts.errors import TermbusError
+from termbus_contracts.errors import TermbusError, printable
+from termbus_contracts.operations.stacks import StackUp
 from termbus_contracts.operations.tasks import AboutFolder, RunTask
 from termbus_contracts.runs import Run, RunSpec, describes_terminal
+from termbus_contracts.stack_plans import PORT_VARIABLE
 from termbus_contracts.traits import with_traits
 from termbus_contracts.workers import PlanTask, Step, Steps, TaskFolder
 
@@ -31,7 +35,7 @@ _NOT_STORED = (
 
 
 def task_folder(broker: BrokerState, request: AboutFolder[Any]) -> TaskFolder:
-    return TaskFolder(broker.workspaces.root_of(_workspace(broker, request)), request.cwd)
+    return TaskFolder(broker.workspaces.root_of(workspace_of(broker, request)), request.cwd)
 
 
 async def plan_steps(broker: BrokerState, request: RunTask) -> Steps:
@@ -51,7 +55,7 @@ async def plan_steps(broker: BrokerState, request: RunTask) -> Steps:
     )
     for step in planned.steps:
         step.spec = _with_request(step.spec, request, own=step is planned.steps[-1])
-        step.spec.workspace = _workspace(broker, request)
+        step.spec.workspace = workspace_of(broker, request)
     return planned
 
 
@@ -61,6 +65,7 @@ async def submit_steps(
     """All of the runs are stored in one commit, so a broker that dies here leaves the whole task or none of it."""
     admission, table = broker.admission, broker.registry.table
     *steps, own = planned.steps
+    await _start_processes(broker, request, planned)
     for step in planned.steps:
         admission.check(step.spec, along_with=len(steps))
     if len(given := [step.spec.id for step in planned.steps if step.spec.id]) > len(set(given)):
@@ -70,10 +75,18 @@ async def submit_steps(
     ids = {step.name: str(step.spec.id) for step in planned.steps}
     for step in planned.steps:
         step.spec.after = [*step.spec.after, *(ids[name] for name in step.needs)]
-    entries = [admission.accept(step.spec, None, _call(request, planned, step), parent=own.spec.id) for step in steps]
+
+    def accept(step: Step, key: str | None, **fields: Any) -> RunEntry:
+        if step.processes:
+            fields |= {"stack": printable(planned.folder), "blocked_by": [PROCESS_HOLD + it for it in step.processes]}
+        entry = admission.accept(step.spec, key, _call(request, planned, step), **fields)
+        broker.stacks.hold(entry)
+        return entry
+
+    entries = [accept(step, None, parent=own.spec.id) for step in steps]
     for step_entry in entries:
         admission.announce(step_entry)
-    entry = admission.accept(own.spec, key, _call(request, planned, own), warnings)
+    entry = accept(own, key, warnings=list(warnings))
     table.add_steps(entry, entries)
     try:
         return await admission.confirm(entry, own.spec, key)
@@ -83,16 +96,33 @@ async def submit_steps(
         raise
 
 
-def _workspace(broker: BrokerState, request: AboutFolder[Any]) -> str | None:
+async def _start_processes(broker: BrokerState, request: RunTask, planned: Steps) -> None:
+    """Those that the steps need, which then stay up. Each step is told the stack's ports."""
+    if not (keys := [key for step in planned.steps for key in step.processes]):
+        return
+    # The caller's terminal is not that of a process.
+    env = {name: value for name, value in request.env.items() if request.pty or not describes_terminal(name)}
+    up = StackUp(
+        cwd=planned.folder,
+        workspace=workspace_of(broker, request),
+        env=env,
+        clear_env=request.clear_env,
+        cols=request.cols,
+        rows=request.rows,
+    )
+    stack = await broker.stack_planner.ensure(with_traits(up, request), keys)
+    ports = {name: value for name, value in stack.plans[keys[0]].spec.env.items() if name.startswith(PORT_VARIABLE)}
+    for step in planned.steps:
+        step.spec.env = step.spec.env | ports
+
+
+def workspace_of(broker: BrokerState, request: AboutFolder[Any]) -> str | None:
     default = None if request.cwd else broker.workspaces.default
     return request.workspace or (default.id if default else None)
 
 
 def _with_request(spec: RunSpec, request: RunTask, *, own: bool) -> RunSpec:
-    usual = RunSpec()
-    spec = with_traits(spec, request)
-    if (spec.cols, spec.rows) == (usual.cols, usual.rows):
-        spec.cols, spec.rows = request.cols, request.rows
+    spec = with_traits(spec, request).sized(request.cols, request.rows)
     if spec.detached:
         return spec
     if spec.on_pty and not request.pty:
@@ -103,7 +133,7 @@ def _with_request(spec: RunSpec, request: RunTask, *, own: bool) -> RunSpec:
     if not spec.on_pty:
         spec.tty_socket, spec.tty_stdin = request.tty_socket, request.tty_stdin
         # `fail_on` watches stderr alone.
-        if request.stderr != usual.stderr and not spec.fail_on:
+        if request.stderr == "stdout" and not spec.fail_on:
             spec.stderr = request.stderr
         if request.tty_stdin or (own and request.stdin == "pipe"):
             spec.stdin = "pipe"

@@ -1,5 +1,7 @@
 """Requests about workspaces, and the process that each may have."""
 
+from collections.abc import Sequence
+
 from msgspec import UNSET, structs
 
 from termbus_broker.catalog.runs import RunEntry
@@ -84,17 +86,22 @@ def process_status(call: Call, request: GetProcess) -> ProcessStatus:
 
 @HANDLERS.register(StartProcess)
 async def start_process(call: Call, request: StartProcess | RestartProcess) -> Run:
-    broker = call.broker
-    workspace = broker.workspaces.get(request.id)
-    if (entry := _latest(broker, request.id)) and not entry.run.ended:
+    if spec := call.broker.workspaces.get(request.id).process:
+        spec = structs.replace(spec, id=None, workspace=request.id)
+        if not spec.detached:
+            spec.pty, spec.stdin = spec.pty is not False, "pipe"
+    return await start_as_process(call, request.id, spec)
+
+
+async def start_as_process(call: Call, id: str, spec: RunSpec | None, warnings: Sequence[str] = ()) -> Run:
+    """The only way that a workspace's process starts, so that there is never a second copy."""
+    broker, workspace = call.broker, call.broker.workspaces.get(id)
+    if (entry := _latest(broker, id)) and not entry.run.ended:
         return entry.run
-    if not (process := workspace.process):
-        raise TermbusError("CONFLICT", f"the workspace {request.id} has no process: set one first")
-    spec = structs.replace(process, id=None, workspace=workspace.id)
-    if not spec.detached:
-        spec.pty, spec.stdin = spec.pty is not False, "pipe"
+    if spec is None:
+        raise TermbusError("CONFLICT", f"the workspace {id} has no process: set one first")
     broker.admission.check(spec)
-    entry = broker.admission.accept(spec, call.key)
+    entry = broker.admission.accept(spec, call.key, process=id, warnings=list(warnings))
     workspace.process_uid = entry.uid
     broker.workspaces.save(workspace)
     return await broker.admission.confirm(entry, spec, call.key)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
 
 from msgspec import structs
 
@@ -67,7 +68,7 @@ class Admission:
         self, spec: RunSpec, key: str | None, task: TaskCall | None = None, warnings: Sequence[str] = ()
     ) -> Run:
         self.check(spec)
-        return await self.confirm(self.accept(spec, key, task, warnings), spec, key)
+        return await self.confirm(self.accept(spec, key, task, warnings=list(warnings)), spec, key)
 
     def check_size(self, cols: int, rows: int) -> None:
         if max(cols, rows) > (most := self._limits.terminal_cells):
@@ -101,17 +102,22 @@ class Admission:
         spec: RunSpec,
         key: str | None,
         task: TaskCall | None = None,
-        warnings: Sequence[str] = (),
-        parent: str | None = None,
+        *,
+        needs_free_ports: Sequence[int] = (),
+        **fields: Any,
     ) -> RunEntry:
-        """Add a run for a spec that has passed `check`. `confirm` must follow, with no `await` between the three."""
+        """Add a run for a spec that has passed `check`. `confirm` or `announce` must follow, with no `await` between.
+
+        `fields` are those of the Run that do not come from its spec.
+        """
         table = self._registry.table
-        run = _new_run(spec, spec.id or table.new_id())
-        run.task, run.warnings, run.parent = printable(task.name) if task else None, list(warnings), parent
+        run = structs.replace(_new_run(spec, spec.id or table.new_id()), **fields)
+        run.task = printable(task.name) if task else None
         workspace = self._workspaces.all.get(spec.workspace or "") or (None if spec.cwd else self._workspaces.default)
         run.workspace = workspace.id if workspace else None
         entry = RunEntry(table.next_seq(), os.urandom(12).hex(), run, spec.worker, announced=False)
-        self._registry.add(entry, StoredSpec(spec, workspace.root if workspace else None, task=task))
+        root = workspace.root if workspace else None
+        self._registry.add(entry, StoredSpec(spec, root, task=task, needs_free_ports=list(needs_free_ports)))
         if key:
             self._keys.insert(key, entry)
         needs = [needed for id in spec.after if (needed := self._registry.get(id)).run.status != "succeeded"]

@@ -59,6 +59,10 @@ class Dispatcher:
         self._resends: Counter[int] = Counter()
         self._stale_blockers: set[int] = set()
         """The queued runs whose `blocked_by` may have changed."""
+        self.rebooted = not is_this_startup(stored := db.get("boot"))
+        """Whether the machine has been restarted since the last broker. The next commit stores that it has."""
+        if stored != startup_id():
+            db.set("boot", startup_id())
         self._load_queue()
 
     def enqueue(self, entry: RunEntry, needs: Iterable[RunEntry] = ()) -> None:
@@ -297,13 +301,10 @@ class Dispatcher:
         for entry in self._registry.live.values():
             self.enqueue(entry, [earlier[id] for id in entry.run.after if id in earlier])
             earlier[entry.run.id] = entry
-        if (stored := self._db.get("boot")) != startup_id():
-            self._db.set("boot", startup_id())
-        if not is_this_startup(stored):
+        if self.rebooted:
             for entry in reversed(earlier.values()):
                 if not entry.instance:
                     self.end(entry, "skipped", "reboot", "the machine was restarted while it was queued")
-        self._db.commit()
 
 
 def _ended(run: Run, status: str, reason: str, message: str) -> Run:

@@ -32,6 +32,8 @@ class Registry:
         self._publish = publish
         self.live = {entry.uid: entry for entry in self.table.live()}
         self._live_by_id = {entry.run.id: entry for entry in self.live.values()}
+        self.on_status: Callable[[Run], None] = lambda run: None
+        """Called when a run is announced, and whenever its status changes."""
         self._watchers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         # It starts from the clock, so that it is above any revision that the last broker published but could not store.
         self.revision = time.time_ns() // 1000
@@ -94,6 +96,7 @@ class Registry:
             self._publish(events.attention_topic(run.kind, run.id), wire.pack(run.attention))
         if first or run.status != before.status:
             self._publish(events.status_topic(run.kind, run.id), body)
+            self.on_status(entry.run)
         self.wake(entry)
 
     def rename(self, entry: RunEntry, name: str) -> None:

@@ -62,11 +62,12 @@ async def runs(
     group: str | None = None,
     search: str | None = None,
     parent: str | None = None,
+    stack: str | None = None,
     limit: int | None = 100,
 ) -> list[Run]:
-    """Runs, newest first. With `limit=None`, all that match. `parent` is the id of a task, whose steps these are."""
+    """Runs, newest first. With `limit=None`, all that match. `parent` is a task's id, and `stack` a stack's root."""
     statuses = [status] if isinstance(status, str) else list(status)
-    request = ListRuns(statuses, kind, workspace, group, search=search, parent=parent)
+    request = ListRuns(statuses, kind, workspace, group, search=search, parent=parent, stack=stack)
     found: list[Run] = []
     while limit is None or len(found) < limit:
         request.limit = _PAGE_SIZE if limit is None else min(limit - len(found), _PAGE_SIZE)
