@@ -4,10 +4,12 @@ import asyncio
 
 from termbus_contracts.fields import Done
 from termbus_contracts.operations.tasks import DryRunResult, TaskDetails, TaskInfo, TaskList
+from termbus_contracts.stack_plans import FindStack, PlanStack, StackPlan
 from termbus_contracts.traits import Traits
 from termbus_contracts.workers import (
     DryRunTask,
     FilterByProject,
+    Folder,
     Folders,
     PlanTask,
     ReadTask,
@@ -18,6 +20,7 @@ from termbus_contracts.workers import (
 )
 from termbus_runtime.handler_table import HandlerTable
 from termbus_taskworker.projects import in_same_project
+from termbus_taskworker.stackplans import stack_plan
 from termbus_taskworker.taskfiles import planning
 from termbus_taskworker.taskfiles.dry_run import dry_run
 from termbus_taskworker.taskfiles.saving import delete_task, save_task
@@ -62,6 +65,16 @@ async def plan_task(context: RequestContext, request: PlanTask) -> Steps:
 @HANDLERS.register(DryRunTask)
 async def dry_run_task(context: RequestContext, request: DryRunTask) -> DryRunResult:
     return await dry_run(request.task, request.traits or Traits(), context.worker.config)
+
+
+@HANDLERS.register(FindStack)
+async def find_stack(context: RequestContext, request: FindStack) -> Folder:
+    return Folder(str(await asyncio.to_thread(stack_plan.find_stack, request)))
+
+
+@HANDLERS.register(PlanStack)
+async def plan_stack(context: RequestContext, request: PlanStack) -> StackPlan:
+    return await asyncio.to_thread(stack_plan.plan_stack, request, context.worker.config)
 
 
 @HANDLERS.register(FilterByProject)

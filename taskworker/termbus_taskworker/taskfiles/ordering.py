@@ -1,68 +1,126 @@
-"""The order in which a task and all that it needs are run. No I/O."""
+"""The order in which tasks and processes start, with all that they need. No I/O."""
 
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from termbus_contracts.errors import TermbusError
+from termbus_taskworker.taskfiles.process import Process
 from termbus_taskworker.taskfiles.task import Task
 from termbus_taskworker.taskfiles.task_index import TaskIndex
 
 # This bounds the size of a plan, which is one message with a whole environment for each step.
 MAX_STEPS = 200
+# The sort recurses, and a config may allow more processes than Python allows frames.
+_MAX_DEPTH = 500
 
 
 class OrderedTask(NamedTuple):
     task: Task
     needs: list[str]
+    """The names of earlier steps."""
+    processes: list[str]
+    """The keys of what it waits for in the folder's stack."""
+
+
+class Node(NamedTuple):
+    task: Task
+    needs: list[Task]
+
+
+class _EndlessWait(TermbusError):
+    pass
 
 
 def in_order(index: TaskIndex, task: Task) -> list[OrderedTask]:
     """Each step once, after those that it waits for, so `task` is last. Raises TermbusError if it cannot run."""
-    sort = _TopologicalSort(index)
-    sort.visit(task, [])
-    return list(sort.steps.values())
+    try:
+        # Background tasks that are only gathered are steps, which show their output and stop with the task.
+        steps = _TopologicalSort(index, lambda need: isinstance(need, Process)).of([task])
+    except _EndlessWait:
+        steps = _TopologicalSort(index, lambda need: isinstance(need, Process) or bool(need.ready_output)).of([task])
+    in_stack = stack_order(index, (need for step in steps.values() for need in step.needs if need.key not in steps))
+    return [
+        OrderedTask(
+            step,
+            [need.name for need in needs if need.key in steps],
+            # A step that the stack runs too waits for that run, so that the two never run at once.
+            [need.key for need in needs if need.key not in steps] + ([step.key] if step.key in in_stack else []),
+        )
+        for step, needs in steps.values()
+    ]
+
+
+def stack_order(index: TaskIndex, roots: Iterable[Task]) -> dict[str, Node]:
+    """The roots and all that they need, by key, each after its needs. An error has the file and line."""
+    return _TopologicalSort(index, lambda _: False, for_stack=True).of(roots)
 
 
 class _TopologicalSort:
-    def __init__(self, index: TaskIndex) -> None:
+    def __init__(self, index: TaskIndex, is_left_out: Callable[[Task], bool], for_stack: bool = False) -> None:
+        """What `is_left_out` stays among the needs of others, and is not followed."""
         self._index = index
-        self._path: list[str] = []
+        self._is_left_out = is_left_out
+        self._for_stack = for_stack
+        self._path: dict[str, Task] = {}
+        self._task_count = 0
         self._endless: dict[str, str] = {}
         """For each step that never ends, the background task that is the cause."""
-        self.steps: dict[str, OrderedTask] = {}
+        self._nodes: dict[str, Node] = {}
 
-    def visit(self, task: Task, earlier: list[str]) -> None:
-        """`earlier` are the steps that this one must wait for because they come before it in a sequence."""
-        if task.name in self.steps:
+    def of(self, roots: Iterable[Task]) -> dict[str, Node]:
+        for root in roots:
+            self._visit(root, [])
+        return self._nodes
+
+    def _visit(self, task: Task, earlier: list[Task]) -> None:
+        """`earlier` are what this one must wait for because they come before it in a sequence."""
+        if task.key in self._nodes:
             return
         self._check(task)
-        self._path.append(task.name)
-        needs: list[str] = []
+        self._path[task.key] = task
+        # A process has the same needs whoever asks for it.
+        earlier = [] if isinstance(task, Process) else earlier
+        needs: list[Task] = []
         for name in task.needs:
-            if (dependency := self._index.dependency(task, name)) is None:
-                raise _invalid(f"{task.name!r} needs {name!r}, which is not a task{self._index.suggestion(name)}")
-            self.visit(dependency, earlier + needs if task.in_sequence else earlier)
-            needs.append(dependency.name)
-        self._path.pop()
-        self._add(task, list(dict.fromkeys(earlier + needs)))
+            dependency = self._dependency(task, name)
+            if not self._is_left_out(dependency):
+                self._visit(dependency, earlier + needs if task.in_sequence else earlier)
+            needs.append(dependency)
+        self._add(task, list({need.key: need for need in earlier + needs}.values()))
+        del self._path[task.key]
+
+    def _dependency(self, task: Task, name: str) -> Task:
+        if (dependency := self._index.dependency(task, name)) is None:
+            raise self._invalid(f"{task.name!r} needs {name!r}, {self._index.unknown_need(name)}")
+        if isinstance(dependency, Process) and dependency.rules.schedule:
+            raise self._invalid(f"{task.name!r} needs {name!r}, which has a `schedule`, and so is never ready")
+        return dependency
 
     def _check(self, task: Task) -> None:
-        if task.name in self._path:
-            cycle = [*self._path[self._path.index(task.name) :], task.name]
-            raise _invalid(f"these tasks need each other in a cycle: {' -> '.join(cycle)}")
+        if task.key in self._path:
+            cycle = [*list(self._path.values())[list(self._path).index(task.key) :], task]
+            what = "these" if any(isinstance(member, Process) for member in cycle) else "these tasks"
+            raise self._invalid(f"{what} need each other in a cycle: {' -> '.join(member.name for member in cycle)}")
         if task.problem:
-            raise _invalid(f"it needs {task.name!r}, which cannot run: {task.problem}" if self._path else task.problem)
-        if len(self.steps) + len(self._path) >= MAX_STEPS:
-            raise _invalid(f"with all that it needs, it has more than {MAX_STEPS} steps")
+            why = f"it needs {task.name!r}, which cannot run: {task.problem}" if self._path else task.problem
+            raise self._invalid(why)
+        self._task_count += not isinstance(task, Process)
+        if self._task_count > MAX_STEPS or len(self._path) >= _MAX_DEPTH:
+            most = MAX_STEPS if self._task_count > MAX_STEPS else _MAX_DEPTH
+            raise self._invalid(f"with all that it needs, it has more than {most} steps")
 
-    def _add(self, task: Task, needs: list[str]) -> None:
-        endless = next((self._endless[name] for name in needs if name in self._endless), None)
+    def _add(self, task: Task, needs: list[Task]) -> None:
+        endless = next((self._endless[need.key] for need in needs if need.key in self._endless), None)
         if endless and task.command:
-            why = "which only VS Code can tell to be ready: run the two separately"
-            raise _invalid(f"{task.name!r} would wait for ever for the background task {endless!r}, {why}")
-        if endless or task.background:
-            self._endless[task.name] = endless or task.name
-        self.steps[task.name] = OrderedTask(task, needs)
+            why = "which has no problem matcher with an `endsPattern` that tells when it is ready"
+            error = self._invalid(f"{task.name!r} would wait for ever for the background task {endless!r}, {why}")
+            raise _EndlessWait(error.code, error.message)
+        if endless or (task.background and not (self._for_stack and task.ready_output)):
+            self._endless[task.key] = endless or task.name
+        self._nodes[task.key] = Node(task, needs)
 
-
-def _invalid(why: str) -> TermbusError:
-    return TermbusError("INVALID", why)
+    def _invalid(self, why: str) -> TermbusError:
+        if self._for_stack and self._path:
+            path = list(self._path.values())
+            return next((task for task in reversed(path) if task.line_of()), path[-1]).error(why, "needs")
+        return TermbusError("INVALID", why)

@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import takewhile
 from pathlib import Path
 
@@ -16,13 +16,16 @@ _REPOSITORY_MARKS = (".git", ".hg", ".jj", ".svn")
 
 
 class SearchPath:
-    def __init__(self, place: TaskFolder, search_up: bool = False) -> None:
+    def __init__(
+        self, place: TaskFolder, search_up: bool = False, is_project: Callable[[Path], object] = has_task_file
+    ) -> None:
+        """Outside a repository and a workspace, the search ends at the first folder that `is_project`."""
         self.start = resolve_folder(place.cwd, place.root)
-        self._folders = up_to_project_root(self.start, place.root) if search_up else [self.start]
+        self.folders = up_to_project_root(self.start, place.root, is_project) if search_up else [self.start]
 
     def indexes(self) -> Iterator[TaskIndex]:
         """A folder's files are read only when it is reached."""
-        return (TaskIndex(folder, self.start) for folder in self._folders)
+        return (TaskIndex(folder, self.start) for folder in self.folders)
 
     def find(self, name: str) -> tuple[TaskIndex, Task]:
         searched = []
@@ -31,11 +34,16 @@ class SearchPath:
                 return index, index.find(name)
             searched.append(index)
         explains = max(searched, key=lambda index: (bool(index.similar(name)), bool(index.tasks or index.problems)))
-        above = f", nor above it up to {self._folders[-1]}" if len(searched) > 1 else ""
-        raise explains.not_found(name, f"{self.start}{above}")
+        raise explains.not_found(name, str(self))
+
+    def __str__(self) -> str:
+        """Where something was not found."""
+        return f"{self.start}, nor above it up to {self.folders[-1]}" if len(self.folders) > 1 else str(self.start)
 
 
-def up_to_project_root(start: Path, root: str | None) -> list[Path]:
+def up_to_project_root(
+    start: Path, root: str | None, is_project: Callable[[Path], object] = has_task_file
+) -> list[Path]:
     """The folder and those above it that belong to its project. `root` is a workspace's, which is never left."""
     top = Path(os.path.realpath(root)) if root else Path(start.anchor)
     above = takewhile(lambda folder: folder.is_relative_to(top) and _is_trusted(folder, start), start.parents)
@@ -47,7 +55,7 @@ def up_to_project_root(start: Path, root: str | None) -> list[Path]:
         return folders
     # Nothing tells where the project ends, so the nearest task file does. One in the home folder is most often a stray.
     home = Path(os.path.realpath(os.path.expanduser("~")))
-    nearest = next(filter(has_task_file, takewhile(lambda folder: not home.is_relative_to(folder), folders)), start)
+    nearest = next(filter(is_project, takewhile(lambda folder: not home.is_relative_to(folder), folders)), start)
     return folders[: folders.index(nearest) + 1]
 
 

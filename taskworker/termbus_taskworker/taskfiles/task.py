@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import TaskDefinition, TaskInput
+from termbus_contracts.stack_plans import TASK_PREFIX
+from termbus_taskworker.taskfiles.file_text import file_error
 from termbus_taskworker.taskfiles.shells.dialect import with_arguments
 
 
@@ -45,6 +48,23 @@ class Task:
     inputs: list[TaskInput] = field(default_factory=list)
     saved: TaskDefinition | None = None
     """Its table, if it is from termbus.toml."""
+    ready_output: str | None = None
+    """For a background task: a regular expression for the line that says that it is ready."""
+    line_of: Callable[..., int | None] = lambda *path: None
+    """The line of one of its fields, by the path of keys, or with no path its first line."""
+
+    @property
+    def key(self) -> str:
+        """Unique among the tasks and the processes of its folder."""
+        return TASK_PREFIX + self.name
+
+    @property
+    def reference(self) -> str:
+        """What `needs` calls it, with no doubt about what is meant."""
+        return self.name
+
+    def error(self, why: str, *path: str) -> TermbusError:
+        return file_error(self.source, self.line_of(*path), why)
 
 
 @dataclass

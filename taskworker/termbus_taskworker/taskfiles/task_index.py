@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Label
 from termbus_taskworker.taskfiles import justfile, makefile, package_json, procfile, pyproject, termbus_toml
 from termbus_taskworker.taskfiles.file_text import file_error, read_text
+from termbus_taskworker.taskfiles.process import PROCESS_PREFIX, Process
+from termbus_taskworker.taskfiles.stack_file import StackFile, read_stack
 from termbus_taskworker.taskfiles.task import ParsedFile, Task
 from termbus_taskworker.taskfiles.vscode import tasks_json
 
@@ -86,8 +89,29 @@ class TaskIndex:
         return TermbusError("NOT_FOUND", f"there is no task {name!r} in {where}{self.suggestion(name)}")
 
     def dependency(self, task: Task, name: str) -> Task | None:
-        """The task that `name` means in the `needs` of `task`. One in the same file comes first."""
-        return self._by_prefix_and_name.get((task.prefix, name)) or self._lookup(name)
+        """What `name` means in the `needs` of `task`: a task in the same file, any other task, or else a process."""
+        if name.startswith(PROCESS_PREFIX) and (process := self.process(name.removeprefix(PROCESS_PREFIX))):
+            return process
+        found = self._by_prefix_and_name.get((task.prefix, name)) or self._lookup(name)
+        return found or (None if self.claims(name) else self.process(name))
+
+    @cached_property
+    def stack(self) -> StackFile | None:
+        return read_stack(self.folder)
+
+    def process(self, name: str) -> Process | None:
+        return self.stack.processes.get(name) if self.stack else None
+
+    def unknown_need(self, name: str) -> str:
+        """What to add to the error for a name in `needs` that means nothing."""
+        if self.stack and self.stack.problem and self.stack.problem not in self.problems:
+            return f"which is not a task, and the processes cannot be read: {self.stack.problem}"
+        processes, bare = list(self.stack.processes if self.stack else ()), name.removeprefix(PROCESS_PREFIX)
+        if not self.similar(name) and (similar := get_close_matches(bare, processes, n=1)):
+            return f"which is not a task or a process: did you mean {PROCESS_PREFIX + similar[0]!r}?{self._unread()}"
+        if bare != name:
+            return "which is not a process: " + (f"there are {', '.join(processes)}" if processes else "there are none")
+        return f"which is not a task{' or a process' if processes else ''}{self.suggestion(name)}"
 
     def similar(self, name: str) -> list[str]:
         if name not in self._similar and len(self._similar) < _MAX_SUGGESTION_SEARCHES:
@@ -103,7 +127,10 @@ class TaskIndex:
             suggestion = ": `termbus task` lists them"
         else:
             suggestion = f": tasks come from {_WHERE_TASKS_ARE}"
-        return f"{suggestion} (not read: {'; '.join(self.problems)})" if self.problems else suggestion
+        return suggestion + self._unread()
+
+    def _unread(self) -> str:
+        return f" (not read: {'; '.join(self.problems)})" if self.problems else ""
 
     def _lookup(self, name: str) -> Task | None:
         prefix, _, rest = name.partition(":")

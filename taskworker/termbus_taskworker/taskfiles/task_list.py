@@ -32,7 +32,7 @@ def describe(index: TaskIndex, task: Task) -> TaskInfo:
         name=task.name,
         source=index.way_up + task.source,
         command=task.command,
-        needs=[dependency.name if (dependency := index.dependency(task, name)) else name for name in task.needs],
+        needs=[need.reference if (need := index.dependency(task, name)) else name for name in task.needs],
         has_dry_run=task.has_dry_run,
         problem=problem,
         inputs=inputs_of(steps),
