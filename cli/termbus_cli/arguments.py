@@ -2,7 +2,9 @@
 
 import math
 import os
+import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -148,6 +150,32 @@ class Duration(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         if not 0 <= seconds < math.inf:
             self.fail(f"{text!r} is not a time such as 30, 0.5, 10m or 2h", param, ctx)
         return seconds
+
+
+class PastTime(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """A Unix time, from a duration before now, an ISO 8601 date with or without its time, or a time of day."""
+
+    name = "time"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        import datetime
+
+        text, now = str(value), time.time()
+        # A bare number is a duration, though ISO 8601 also allows a date with no dashes.
+        with suppress(click.BadParameter):
+            return max(now - Duration().convert(text, param, ctx), 0)
+        with suppress(ValueError, OverflowError, OSError):
+            return datetime.datetime.fromisoformat(text).timestamp()
+        with suppress(ValueError):
+            clock = datetime.time.fromisoformat(text.zfill(len(text) + 1) if text.find(":") == 1 else text)
+            today = datetime.datetime.combine(datetime.datetime.fromtimestamp(now, clock.tzinfo), clock)
+            return (today if today.timestamp() <= now else today - datetime.timedelta(days=1)).timestamp()
+        raise click.BadParameter(f"{text!r} is not a time such as 10m, 14:30, 2026-05-17 or '2026-05-17 14:30'")
+
+
+since_option = click.option(
+    "--since", type=PastTime(), help="Leave out older output. TIME is a duration such as 10m, or a local date or time."
+)
 
 
 def signal_name(text: str) -> Any:

@@ -25,6 +25,7 @@ class AsyncHandle(HandleBase, AsyncMethods[TrackedRun]):
     recording = method(run_output.recording)
     output = iterator(run_output.chunks)
     follow = iterator(run_output.follow)
+    offset_at = method(run_output.offset_at)
     screen = method(run_output.screen)
 
     write = method(run_input.write)

@@ -48,6 +48,8 @@ class Chunk(Struct, gc=False, omit_defaults=True):
     data: bytes
     plain: bool = False
     """A hint, under a flood: `data` has no C1 control, and each escape sequence but its last is a colour or `CSI K`."""
+    time: float | None = None
+    """When its worker logged it. Only a `read` with `times` gives this."""
 
     @property
     def end(self) -> int:

@@ -10,12 +10,13 @@ import queue
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import IO
 
 from termbus import Gap, Handle
 from termbus_cli import console
 from termbus_cli.display import STDERR, STDOUT, Display
+from termbus_cli.merged_display import MergedDisplay
 from termbus_cli.merged_lines import MergedLines
 from termbus_cli.printing import print_gap, print_notice
 from termbus_cli.stdin_forwarder import StdinForwarder
@@ -35,9 +36,9 @@ class ParallelSteps:
         """`notices` gives what to tell the user as soon as a step has ended."""
         self._steps = steps
         self._notices = notices
-        self._lines = MergedLines({step.id: step.run.name for step in steps})
         self._terminals = [descriptor for descriptor in (STDOUT, STDERR) if os.isatty(descriptor)]
-        self._lines_lock = threading.Lock()
+        lines = MergedLines({step.id: step.run.name for step in steps})
+        self._merged = MergedDisplay(lines, next(iter(self._terminals), None))
         self._turns = [threading.Event() for _ in range(len(steps) + 1)]
         self._turns[0].set()
         self._results: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
@@ -63,8 +64,7 @@ class ParallelSteps:
 
     def _type(self, data: bytes) -> None:
         """Keys go to the step whose unfinished line is shown, or else to the first that is running."""
-        with self._lines_lock:
-            asking = self._lines.asking
+        asking = self._merged.asking
         running = [step for step in self._steps if step.run.status == "running" and step.run.takes_input]
         if step := min(running, key=lambda step: step.id != asking, default=None):
             # It may have ended at this very moment.
@@ -99,32 +99,19 @@ class ParallelSteps:
                     return
                 if isinstance(item, Gap):
                     self.had_gaps = True
-                    with self._above_unfinished_line():
+                    with self._merged.above_unfinished_line():
                         print_gap(step.run, item)
                 elif not isinstance(item, Chunk):
                     yield None
                 elif (STDERR if item.stream == "stderr" else STDOUT) not in self._terminals:
                     yield item
                 else:
-                    with self._lines_lock:
-                        self._draw(self._lines.feed(step.id, item.stream, item.data))
+                    self._merged.show(step.id, item)
                     yield None
-        with self._lines_lock:
-            self._draw(self._lines.end(step.id))
+        self._merged.end(step.id)
         for notice in self._notices(step.run):
-            with self._above_unfinished_line():
+            with self._merged.above_unfinished_line():
                 print_notice(notice)
-
-    @contextmanager
-    def _above_unfinished_line(self) -> Iterator[None]:
-        with self._lines_lock:
-            self._draw(self._lines.hide())
-            yield
-            self._draw(self._lines.show())
-
-    def _draw(self, data: bytes) -> None:
-        if self._terminals and data:
-            console.write_all(self._terminals[0], data)
 
 
 def _show_and_empty(waiting: IO[bytes], display: Display) -> None:

@@ -1,85 +1,115 @@
 """termbus logs"""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
 from termbus import Client, Gap, Handle, LineSplitter, strip_escapes
-from termbus_cli.arguments import any_run, find_handle
+from termbus_cli.arguments import any_run, find_handle, find_run, since_option
 from termbus_cli.display import Display
+from termbus_cli.log_reading import Selection, read_log
 from termbus_cli.printing import print_gap, print_json
 from termbus_cli.signals import exit_on_signals
 from termbus_cli.viewer import refuse_own_output
-from termbus_contracts.config import KIB
 from termbus_contracts.events import Chunk
-from termbus_contracts.operations.output import Read
 from termbus_contracts.runs import Run
-
-# The last lines are looked for in steps of this size, from the end.
-_STEP_BYTES = 256 * KIB
 
 
 @click.command("logs")
-@click.argument("id", shell_complete=any_run)
-@click.option("-f", "--follow", is_flag=True, help="Go on until the run ends.")
-@click.option("-n", "--lines", type=click.IntRange(0), metavar="N", help="Start at the last N lines.")
+@click.argument("targets", metavar="RUN...", nargs=-1, required=True, shell_complete=any_run)
+@click.option("-f", "--follow", is_flag=True, help="Go on until the runs end.")
+@click.option("-n", "--lines", type=click.IntRange(0), metavar="N", help="Start at the last N lines of each run.")
+@since_option
+@click.option("-t", "--timestamps", is_flag=True, help="Put its time before each line.")
 @click.option("--only", type=click.Choice(["stdout", "stderr"]), help="Print one stream, to stdout.")
 @click.option("--plain", is_flag=True, help="Leave out colours and other escape sequences.")
 @click.option("--records", is_flag=True, help="Print its records as JSON lines, instead of its output.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON line for each chunk, with its bytes in base64.")
 def command(
-    id: str, follow: bool, lines: int | None, only: str | None, plain: bool, records: bool, as_json: bool
+    targets: tuple[str, ...],
+    follow: bool,
+    lines: int | None,
+    since: float | None,
+    timestamps: bool,
+    only: str | None,
+    plain: bool,
+    records: bool,
+    as_json: bool,
 ) -> None:
-    """Print a run's output.
+    """Print the output of one run, or of several merged in time.
 
-    Its stdout goes to stdout, and its stderr to stderr. Leaving with Ctrl+C does not touch the run.
+    One run's stdout goes to stdout, and its stderr to stderr. With several runs or --timestamps, all lines go to
+    stdout. Leaving with Ctrl+C does not touch the runs.
 
     \b
     Examples:
       termbus logs build
       termbus logs -f -n 20 server
+      termbus logs api worker --timestamps --since 10m
       termbus logs build --only stderr --plain | grep error
       termbus logs flash --records
     """
+    merged = len(targets) > 1 or timestamps
+    if records and (merged or since is not None):
+        raise click.UsageError("--records takes one run, and neither --timestamps nor --since.")
+    if merged and plain and as_json:
+        raise click.UsageError("With several runs or --timestamps, give either --plain or --json.")
+    selection = Selection(lines, since, only)
     with Client() as client:
-        handle = find_handle(client, id)
-        run = handle.run
         if records:
-            _print_records(handle, follow, lines)
-            return
-        if follow:
-            refuse_own_output(run)
-        end = client.call(Read(run.id, limit=0)).end
-        start = 0 if lines is None else _start_of_last(client, run, end, lines, only)
-        chunks = _chunks(handle.follow(start) if follow else _read_log(client, run, start, end), run, only)
-        with exit_on_signals(), Display(pty=run.pty, keep_queries=True) as display:
-            for chunk in _plain(chunks) if plain else chunks:
-                if as_json:
-                    print_json(chunk, one_line=True)
-                else:
-                    display.show(Chunk(chunk.offset, "stdout", chunk.data) if only else chunk)
+            _print_records(find_handle(client, targets[0]), follow, lines)
+        elif not merged:
+            _print_one(client, find_handle(client, targets[0]), selection, follow=follow, plain=plain, as_json=as_json)
+        else:
+            # Importing asyncio would slow the start of every `logs` of one run.
+            from termbus_cli.merged_output import MergedOutput
+
+            runs = _by_name([find_run(client, target) for target in targets])
+            for run in runs.values() if follow else ():
+                refuse_own_output(run)
+            output = MergedOutput(
+                client,
+                runs,
+                selection,
+                plain=plain,
+                timestamps=timestamps,
+                as_json=as_json,
+                show_names=len(targets) > 1,
+            )
+            with exit_on_signals(), output:
+                output.show_logs(runs, follow=follow)
+                output.wait()
 
 
-def _wanted(chunk: Chunk, only: str | None) -> bool:
-    return only is None or (chunk.stream == "stderr") == (only == "stderr")
+def _by_name(runs: Sequence[Run]) -> dict[str, Run]:
+    """Each run once. Where a name could mean two of them, the id stands in for it."""
+    by_id = {run.id: run for run in runs}
+    uses = Counter(word for run in by_id.values() for word in {run.name, run.id})
+    return {run.name if uses[run.name] == 1 else run.id: run for run in by_id.values()}
 
 
-def _read_log(client: Client, run: Run, offset: int, end: int) -> Iterator[Chunk | Gap]:
-    while offset < end:
-        page = client.call(Read(run.id, offset, end - offset))
-        if page.truncated:
-            yield Gap(offset, page.offset)
-        yield from page.chunks
-        if page.next <= offset:
-            return
-        offset = page.next
+def _print_one(
+    client: Client, handle: Handle, selection: Selection, *, follow: bool, plain: bool, as_json: bool
+) -> None:
+    run = handle.run
+    if follow:
+        refuse_own_output(run)
+    start, end = selection.span(client, run)
+    chunks = _chunks(handle.follow(start) if follow else read_log(client, run, start, end), run, selection)
+    with exit_on_signals(), Display(pty=run.pty, keep_queries=True) as display:
+        for chunk in _plain(chunks) if plain else chunks:
+            if as_json:
+                print_json(chunk, one_line=True)
+            else:
+                display.show(Chunk(chunk.offset, "stdout", chunk.data) if selection.only else chunk)
 
 
-def _chunks(items: Iterable[object], run: Run, only: str | None) -> Iterator[Chunk]:
+def _chunks(items: Iterable[object], run: Run, selection: Selection) -> Iterator[Chunk]:
     for item in items:
         if isinstance(item, Gap):
             print_gap(run, item)
-        elif isinstance(item, Chunk) and _wanted(item, only):
+        elif isinstance(item, Chunk) and selection.wants(item):
             yield item
 
 
@@ -92,25 +122,6 @@ def _plain(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
             yield Chunk(offset, chunk.stream, strip_escapes(text).replace(b"\r\n", b"\n"))
     for stream, rest in splitter.flush():
         yield Chunk(offset, stream, strip_escapes(rest))
-
-
-def _start_of_last(client: Client, run: Run, end: int, count: int, only: str | None) -> int:
-    """The offset at which the last `count` lines begin, or else the earliest that the log has."""
-    at_last_byte = True
-    while end > 0 and count > 0:
-        start = max(end - _STEP_BYTES, 0)
-        items = list(_read_log(client, run, start, end))
-        for chunk in reversed([item for item in items if isinstance(item, Chunk) and _wanted(item, only)]):
-            # A line feed at the very end closes the last line, and does not open another.
-            position = min(len(chunk.data), end - chunk.offset) - at_last_byte
-            at_last_byte = False
-            while (position := chunk.data.rfind(b"\n", 0, max(position, 0))) >= 0:
-                if (count := count - 1) == 0:
-                    return chunk.offset + position + 1
-        if items and isinstance(items[0], Gap):
-            return start
-        end = start
-    return end
 
 
 def _print_records(handle: Handle, follow: bool, last: int | None) -> None:

@@ -7,7 +7,7 @@
 
 from collections import deque
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from termbus_contracts.config import MIB
 from termbus_contracts.events import Chunk
@@ -47,6 +47,8 @@ class Reassembly:
         self.finished = False
         self.check_after = 0.0
         """Seconds of silence after which to ask for the log's end and the Run."""
+        self.times = False
+        """Whether each chunk must have its `time`. Events have none, so they then only tell how far to read the log."""
         self._from_events: deque[Chunk] = deque()
         self._event_bytes = 0
         self._from_log: deque[Chunk] = deque()
@@ -56,7 +58,7 @@ class Reassembly:
     def add_event(self, chunk: Chunk) -> None:
         self.end = max(self.end, chunk.end)
         self.check_after = _QUIET_CHECK_SECONDS
-        if chunk.data and self._event_bytes < _MAX_EVENT_BYTES:
+        if chunk.data and not self.times and self._event_bytes < _MAX_EVENT_BYTES:
             self._from_events.append(chunk)
             self._event_bytes += len(chunk.data) + _CHUNK_OVERHEAD
 
@@ -91,7 +93,7 @@ class Reassembly:
 
     def repair(self) -> Read:
         missing = self._from_events[0].offset - self.offset if self._from_events else MAX_READ
-        return Read(self.run.id, self.offset, min(missing, MAX_READ) if missing > 0 else MAX_READ)
+        return Read(self.run.id, self.offset, min(missing, MAX_READ) if missing > 0 else MAX_READ, self.times)
 
     def take(self) -> Item | None:
         """The next item, or None if there is none until more is added."""
@@ -106,9 +108,9 @@ class Reassembly:
         for chunks in (self._from_log, self._from_events):
             if chunks and (chunk := chunks[0]).offset <= start:
                 self.offset = chunk.end
-                return (
-                    chunk if chunk.offset == start else Chunk(start, chunk.stream, chunk.data[start - chunk.offset :])
-                )
+                if chunk.offset == start:
+                    return chunk
+                return structs.replace(chunk, offset=start, data=chunk.data[start - chunk.offset :], plain=False)
         if start < self._gone_until:
             self.offset = min(self._gone_until, self._from_events[0].offset) if self._from_events else self._gone_until
             return Gap(start, self.offset)

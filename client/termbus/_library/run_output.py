@@ -28,20 +28,25 @@ OnRecord = Callable[[Record], object]
 
 
 async def follow(
-    tracked: TrackedRun, offset: int = 0, *, max_lag: int | None = None, heartbeat: float | None = None
+    tracked: TrackedRun,
+    offset: int = 0,
+    *,
+    max_lag: int | None = None,
+    heartbeat: float | None = None,
+    times: bool = False,
 ) -> AsyncGenerator[Chunk | Gap | Snapshot | Run, None]:
     """All that happens to the run from `offset` on, in order. The ended Run comes last.
 
     A Chunk is output, a Gap is output that the log no longer has, and a Run is a change to the run. With `max_lag`, a
     Snapshot of a PTY's screen replaces each gap, and each backlog of more than so many bytes. With `heartbeat`, the
-    Run comes again after so many seconds without an item.
+    Run comes again after so many seconds without an item. With `times`, each chunk has its `time`.
     """
     run, backend = tracked.run, tracked.backend
     lag_limit = max_lag if run.pty else None
     # An ended run is read from its log. Subscribing would take longer than all the rest of a short command.
     if run.ended and lag_limit is None:
         while offset < run.end_offset:
-            page = await backend.call(Read(run.id, offset))
+            page = await backend.call(Read(run.id, offset, times=times))
             if page.truncated:
                 yield Gap(offset, page.offset)
             for chunk in page.chunks:
@@ -54,6 +59,7 @@ async def follow(
             return
     with backend.follower(run, offset) as follower:
         state = follower.state
+        state.times = times
         while not state.finished:
             item = await follower.next(math.inf if heartbeat is None else heartbeat)
             if item is None:
@@ -69,6 +75,11 @@ async def follow(
                 yield item
             if lease := tracked.lease:
                 await lease.acknowledge(state.offset)
+
+
+async def offset_at(tracked: TrackedRun, time: float) -> int:
+    """The offset of the first output that was logged at this Unix time or later, or else of the log's end."""
+    return (await tracked.backend.call(Read(tracked.run.id, limit=0, since_time=time))).offset
 
 
 async def chunks(

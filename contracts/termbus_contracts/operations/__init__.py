@@ -26,6 +26,7 @@ _LATER_FIELDS = {
     "rerun": ("caller_env", "after"),
     "list": ("parent", "named", "stack"),
     "screen": ("join",),
+    "read": ("times", "since_time"),
 }
 FEATURES = (*OPERATIONS, *(f"{op}.{field}" for op, fields in _LATER_FIELDS.items() for field in fields))
 """What `status` lists: the operations, and the fields that each has gained since its release."""

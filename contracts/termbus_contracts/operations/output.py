@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from termbus_contracts.events import Chunk
-from termbus_contracts.fields import Count, PageSize, Record, Seconds
+from termbus_contracts.fields import Count, PageSize, Record, Seconds, UnixTime
 from termbus_contracts.operations.catalog import AboutRun
 
 MAX_READ = 2 << 20
@@ -32,6 +32,10 @@ class Read(AboutRun[Output]):
 
     offset: Count = 0
     limit: Count = MAX_READ
+    times: bool = False
+    """Give the output in the pieces in which it was logged, each with its `time`."""
+    since_time: UnixTime | None = None
+    """Move `offset` past the output that was logged before this time."""
 
 
 class Snapshot(Struct):

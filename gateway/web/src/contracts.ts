@@ -145,6 +145,8 @@ export interface Read {
   id: string;
   offset?: number;
   limit?: number;
+  times?: boolean;
+  since_time?: number | null;
 }
 
 export interface GetSnapshot {
@@ -583,6 +585,7 @@ export interface Chunk {
   stream: string;
   data: Base64;
   plain: boolean;
+  time: number | null;
 }
 
 export interface Output {

@@ -30,7 +30,9 @@ _ALWAYS_SEARCHED_BYTES = 256 << 10
 
 @HANDLERS.register(Read)
 def read(context: RequestContext, request: Read) -> Output:
-    return context.files.log.read(request.offset, request.limit)
+    log = context.files.log
+    offset = request.offset if request.since_time is None else max(request.offset, log.offset_at(request.since_time))
+    return log.read(offset, request.limit, times=request.times)
 
 
 @HANDLERS.register(ListRecords)

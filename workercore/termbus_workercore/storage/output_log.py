@@ -72,7 +72,7 @@ class OutputLog:
             elif entry.end > since:
                 yield structs.replace(entry, offset=since, data=entry.data[since - entry.offset :])
 
-    def read(self, offset: int, limit: int = MAX_READ) -> Output:
+    def read(self, offset: int, limit: int = MAX_READ, *, times: bool = False) -> Output:
         """Unbroken output from the first offset at or after `offset` that the log still has."""
         if offset >= self.end or not limit:
             return Output(min(offset, self.end), min(offset, self.end), self.end, False, [])
@@ -81,16 +81,37 @@ class OutputLog:
         for count, entry in enumerate(entry for entry in self.entries(offset) if entry.kind != RESIZE):
             if following not in (None, entry.offset):
                 break
-            if not runs or runs[-1][0].kind != entry.kind:
+            if times or not runs or runs[-1][0].kind != entry.kind:
                 runs.append((entry, []))
             runs[-1][1].append(data := entry.data[:room])
             room -= len(data)
             following = entry.offset + len(data)
             if not room or count >= _MAX_READ_ENTRIES:
                 break
-        chunks = [Chunk(first.offset, first.kind, b"".join(parts)) for first, parts in runs]
+        chunks = [
+            Chunk(first.offset, first.kind, b"".join(parts), time=first.time if times else None)
+            for first, parts in runs
+        ]
         start = chunks[0].offset if chunks else self.end
         return Output(start, following or self.end, self.end, start > offset, chunks)
+
+    def offset_at(self, moment: float) -> int:
+        """Where the output from before `moment` ends, or 0 if the log has none.
+
+        This bisects, so for a time that the clock has shown twice it gives either place.
+        """
+
+        def indexed(segment: Segment) -> int | None:
+            return segment.indexed_before(moment) if self._is_readable(segment) else None
+
+        segments = list(self._segments)
+        count = bisect_left(segments, True, key=lambda segment: indexed(segment) is None)
+        offset = (indexed(segments[count - 1]) or 0) if count else 0
+        for entry in self.entries(offset):
+            if entry.time >= moment:
+                break
+            offset = entry.end
+        return offset
 
     def trimmable_until(self, keep: int) -> int:
         """The offset at which the log would start, if all but its last `keep` bytes could go. 0 if none would."""

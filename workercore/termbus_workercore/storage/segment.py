@@ -53,7 +53,8 @@ class Segment:
         self.size = size
         self.entry_count = 0
         self._scanned = size == 0
-        self._index: list[tuple[int, int]] = []
+        self._index: list[tuple[int, int, float]] = []
+        """The offset, the position in the file and the time of some of the entries."""
         self._writer: int | None = None
 
     def append(self, entry: LogEntry) -> None:
@@ -71,7 +72,7 @@ class Segment:
         except OSError:
             self.close()
             raise
-        self._note(entry.offset, entry.end, self.size + len(lead))
+        self._note(entry.offset, entry.end, self.size + len(lead), entry.time)
         self.size += len(record)
 
     def scan(self) -> None:
@@ -87,15 +88,15 @@ class Segment:
                 return
             position = len(MAGIC)
             while (header := _read_header(file)) and (after := position + _HEADER.size + header[1]) <= length:
-                kind, count, offset, _ = header
-                self._note(offset, offset if kind == RESIZE else offset + count, position)
+                kind, count, offset, time = header
+                self._note(offset, offset if kind == RESIZE else offset + count, position, time)
                 position = self.size = file.seek(after)
 
     def entries(self, since: int) -> Iterator[LogEntry]:
         """The entries that end at `since` or later."""
         if not self._index:
             return
-        position = self._index[max(bisect_left(self._index, (since, 0)) - 1, 0)][1]
+        position = self._index[max(bisect_left(self._index, (since,)) - 1, 0)][1]
         with self.path.open("rb") as file:
             file.seek(position)
             while position < self.size and (header := _read_header(file)):
@@ -106,14 +107,19 @@ class Segment:
                 else:
                     yield LogEntry(kind, offset, time, file.read(count))
 
+    def indexed_before(self, time: float) -> int | None:
+        """The offset of one of the last entries from before `time`, or None if there is no such entry."""
+        count = bisect_left(self._index, time, key=lambda place: place[2])
+        return self._index[count - 1][0] if count else None
+
     def close(self) -> None:
         if self._writer is not None:
             os.close(self._writer)
             self._writer = None
 
-    def _note(self, offset: int, end: int, position: int) -> None:
+    def _note(self, offset: int, end: int, position: int, time: float) -> None:
         if not self._index or position - self._index[-1][1] >= _INDEX_STEP:
-            self._index.append((offset, position))
+            self._index.append((offset, position, time))
         self.end = end
         self.entry_count += 1
 
