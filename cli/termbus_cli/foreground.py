@@ -10,6 +10,7 @@ from termbus import Client, Handle
 from termbus.results import NO_RESULT, SIGNALLED, exit_status
 from termbus_cli import console
 from termbus_cli.display import Display
+from termbus_cli.paused_groups import print_if_paused, print_if_queued
 from termbus_cli.printing import print_notice, print_problems
 from termbus_cli.signals import exit_on_signals, handle_signals
 from termbus_cli.stdin_forwarder import StdinForwarder
@@ -93,8 +94,9 @@ class Foreground:
     def _announce(self, run: Run) -> None:
         if len(self._steps) > 1 and run.status != "skipped":
             print_notice(f"{run.name} (run {run.id})")
-        elif run.status == "queued" and os.isatty(2):
-            print_notice(f"run {run.id} is queued")
+            print_if_paused(self._client, run)
+        else:
+            print_if_queued(self._client, run)
 
     def _report_and_get_code(self) -> int:
         run = self._steps[-1].run

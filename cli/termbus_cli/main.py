@@ -53,7 +53,7 @@ def _list_runs() -> None:
     gc.freeze()
     try:
         with Client() as client:
-            print_runs(*recent_runs(client, ListRuns()))
+            print_runs(client, *recent_runs(client, ListRuns()))
     except (TermbusError, OSError, KeyboardInterrupt) as error:
         if not isinstance(error, BrokenPipeError | KeyboardInterrupt):
             print_notice(str(error))

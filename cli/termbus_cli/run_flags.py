@@ -40,6 +40,7 @@ _TASK_FLAGS = (
     click.option("-t", "--pty", is_flag=True, default=None, help="Give it a terminal, so that it can prompt."),
     click.option("-g", "--group", help="Queue it in this group, which runs one at a time unless configured."),
     click.option("--if-busy", type=click.Choice(["queue", "refuse"]), help="What to do when its group is full."),
+    click.option("--priority", type=int, metavar="N", help="In its group, the higher goes first. [default: 0]"),
     click.option("--after", multiple=True, metavar="ID", shell_complete=any_run, help="Start once this has succeeded."),
     click.option("--timeout", type=Duration(), help="Stop it after this long, as in 30, 10m or 2h."),
     click.option(

@@ -1,9 +1,10 @@
 """The list of runs. Scripts and prompts ask for it often, so it needs no argument parser and imports little."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from termbus import Client
+from termbus_cli.paused_groups import paused_groups
 from termbus_cli.printing import command_line, format_duration, format_time, print_notice, print_table, signal_or_code
 from termbus_contracts.operations.catalog import ListRuns
 from termbus_contracts.runs import Run
@@ -35,25 +36,29 @@ def recent_runs(client: Client, request: ListRuns) -> tuple[list[Run], bool]:
     return runs, more
 
 
-def print_runs(runs: list[Run], more: bool) -> None:
+def print_runs(client: Client, runs: list[Run], more: bool) -> None:
     headings = ("ID", "KIND", "STATUS", "EXIT", "CREATED", "TIME", "NAME", "COMMAND")
     if runs:
-        print_table(headings, _rows_for_a_person(runs) if sys.stdout.isatty() else map(_row, runs))
+        print_table(
+            headings, _rows_for_a_person(runs, paused_groups(client, runs)) if sys.stdout.isatty() else map(_row, runs)
+        )
     if sys.stdout.isatty() and (more or not runs):
         print_notice(
             "there are older runs: see `termbus ls --all`" if runs else "no runs: start one with `termbus run` or `new`"
         )
 
 
-def waits_for(run: Run, known: Mapping[str, Run]) -> str | None:
+def waits_for(run: Run, known: Mapping[str, Run], paused: Collection[str] = ()) -> str | None:
     """What a queued run waits for, or that a running one waits for a person. A run in `known` goes by its name."""
     if run.substate == "waiting":
         return "waits for input"
     names = [known[it].name if it in known else it.replace("group:", "group ", 1) for it in run.blocked_by]
+    if run.status == "queued" and run.group in paused:
+        names = [*(name for name in names if name != f"group {run.group}"), f"paused group {run.group}"]
     return f"waits for {', '.join(names)}" if names else None
 
 
-def _rows_for_a_person(runs: list[Run]) -> Iterator[tuple[object, ...]]:
+def _rows_for_a_person(runs: list[Run], paused: Collection[str]) -> Iterator[tuple[object, ...]]:
     """Steps stand under their task, in the order that they run. A queued run says what it waits for."""
     by_id = {run.id: run for run in runs}
     steps: dict[str, list[Run]] = {}
@@ -62,9 +67,9 @@ def _rows_for_a_person(runs: list[Run]) -> Iterator[tuple[object, ...]]:
             steps.setdefault(run.parent, []).append(run)
     for run in runs:
         if not _is_step_of(run, by_id.get(run.parent or "")):
-            yield _row(run, note=waits_for(run, by_id))
+            yield _row(run, note=waits_for(run, by_id, paused))
             for step in (own := steps.get(run.id, [])):
-                yield _row(step, "└ " if step is own[-1] else "├ ", waits_for(step, by_id))
+                yield _row(step, "└ " if step is own[-1] else "├ ", waits_for(step, by_id, paused))
 
 
 def _is_step_of(run: Run, task: Run | None) -> bool:

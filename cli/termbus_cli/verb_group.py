@@ -14,7 +14,7 @@ SECTIONS = {
     "Look at runs": ("ls", "show", "logs", "wait", "recording", "activity", "rename"),
     "End runs": ("stop", "kill", "rm"),
     "Use a terminal": ("attach", "send", "screen", "expect", "resize", "tmux"),
-    "Set up": ("workspace", "worker", "profiles", "completion"),
+    "Set up": ("workspace", "group", "worker", "profiles", "completion"),
     "Run one service in the foreground": ("broker", "ptyworker", "taskworker", "gateway"),
 }
 VERBS = [verb for verbs in SECTIONS.values() for verb in verbs]

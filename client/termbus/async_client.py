@@ -4,7 +4,16 @@ import os
 from types import TracebackType
 from typing import Self
 
-from termbus._library import client_operations, run_control, run_input, run_output, saved_tasks, stacks, starting
+from termbus._library import (
+    client_operations,
+    groups,
+    run_control,
+    run_input,
+    run_output,
+    saved_tasks,
+    stacks,
+    starting,
+)
 from termbus._library.asyncio_backend import AsyncioBackend
 from termbus._library.asyncio_methods import AsyncMethods, iterator, method, method_returning
 from termbus._library.backend import Backend
@@ -75,6 +84,10 @@ class AsyncClient(AsyncMethods[Backend]):
     kill_named = method(client_operations.kill_named)
     rename = method(client_operations.rename)
     remove = method(client_operations.remove)
+
+    get_group = method(groups.get_group)
+    update_group = method(groups.update_group)
+    groups = method(groups.groups)
 
     tasks = method(saved_tasks.tasks)
     get_task = method(saved_tasks.get_task)

@@ -46,6 +46,8 @@ class RunOptions(TypedDict, total=False):
     """With `tty_socket` and a stdin pipe: that terminal is its stdin."""
     group: str | None
     if_busy: Literal["queue", "refuse"]
+    priority: int | None
+    """Of the runs that are queued in its group, the higher goes first. 0 by default."""
     after: Sequence[str]
     timeout: float | None
     stop_signals: Sequence[Signal]

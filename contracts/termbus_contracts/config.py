@@ -41,6 +41,7 @@ class Limits(Section, frozen=True):
     stack_processes: Positive = 200
     watched_files: Positive = 100_000
     pattern_seconds: Annotated[float, Meta(gt=0, le=60)] = 2.0
+    changed_groups: Positive = 1000
 
 
 class EnvRules(Section, frozen=True):

@@ -135,6 +135,7 @@ class Run(Struct, kw_only=True):
     """The root of the stack that started it, or whose processes it needs."""
     process: str | None = None
     """The process that it is one start of: its name in the `stack`, or else the id of the workspace that has it."""
+    priority: int = 0
 
     @property
     def ended(self) -> bool:
@@ -186,6 +187,8 @@ class RunSpec(Request[Run], HasTraits, kw_only=True):
     """For a run on pipes: a Unix socket of the caller's, which is sent the master of the run's controlling terminal."""
     tty_stdin: bool = False
     """With `tty_socket` and a stdin pipe: that terminal is its stdin, and the caller types its `input` there."""
+    priority: Annotated[int, Meta(ge=-(2**53), le=2**53)] = 0
+    """Of the runs that are queued in its group, the higher goes first."""
 
     @property
     def on_pty(self) -> bool:

@@ -6,7 +6,7 @@ from termbus_gateway import page_socket, plain_socket, server_events
 from termbus_gateway.context import CONTEXT, GatewayContext
 from termbus_gateway.guard import add_headers, guard
 from termbus_gateway.json_api import errors_as_json
-from termbus_gateway.routes import downloads, overview, public, runs, stacks, tokens, workspaces
+from termbus_gateway.routes import downloads, groups, overview, public, runs, stacks, tokens, workspaces
 
 
 def routes(base: str) -> list[web.RouteDef]:
@@ -36,6 +36,9 @@ def routes(base: str) -> list[web.RouteDef]:
         web.get(f"{api}/activity", overview.activity),
         web.get(f"{api}/profiles", overview.profiles),
         web.get(f"{api}/status", overview.status),
+        web.get(f"{api}/groups", groups.list_all),
+        web.get(f"{api}/groups/{{name:.+}}", groups.get),
+        web.patch(f"{api}/groups/{{name:.+}}", groups.update),
         web.post(f"{api}/workspaces", workspaces.add),
         web.get(f"{api}/workspaces", workspaces.list_all),
         web.get(workspace, workspaces.get),

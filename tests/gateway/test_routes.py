@@ -109,3 +109,12 @@ async def test_a_task_is_saved_changed_run_found_by_its_name_and_deleted(http):
     assert (opened[0][1]["id"], opened[0][1]["workspace"]) == (opened[1][1]["id"], "work")
 
     assert [(await ask(http, method, f"{tasks}/db/run"))[0] for method in ("DELETE", "GET")] == [204, 404]
+
+
+async def test_a_group_is_paused_and_listed(http):
+    paused = await (await http.patch("api/groups/a%2Fb", json={"paused": True})).json()
+    await http.post("api/runs", json={"argv": ["true"], "group": "a/b"})
+    group = await (await http.get("api/groups/a%2Fb")).json()
+    assert (paused["paused"], group) == (True, paused | {"queued": 1})
+    assert await (await http.get("api/groups")).json() == {"groups": [group]}
+    assert (await http.patch("api/groups/a", json={"limit": 0})).status == 400

@@ -10,6 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from msgspec import structs
 
 from termbus_broker.catalog.database import Database
+from termbus_broker.catalog.groups import GroupOverride
 from termbus_broker.handlers.runs import stop_queued
 from termbus_broker.state import BrokerState
 from termbus_broker.transport.worker_pool import WorkerInfo
@@ -34,6 +35,8 @@ class RunStates(RuleBasedStateMachine):
         self.workers = {WORKER: WorkerInfo(WORKER, "taskworker", "0")}
         self.held, self.backups, self.sent, self.reports = {}, {}, [], []
         self.starts, self.statuses = Counter(), {}
+        self.limits, self.paused = dict(LIMITS), set()
+        self.dispatched = set()
         self.open()
 
     def open(self):
@@ -51,7 +54,21 @@ class RunStates(RuleBasedStateMachine):
 
     def notify(self, name, notice):
         self.sent.append(notice)
+        if isinstance(notice, Start) and notice.spec.id not in self.dispatched:
+            self.check_its_turn(notice.spec.id)
+            self.dispatched.add(notice.spec.id)
         return True
+
+    def check_its_turn(self, id):
+        oldest_first = self.runs()[::-1]
+        runs = {run.id: run for run in oldest_first}
+        if group := runs[id].group:
+            live = [it for it in oldest_first if it.group == group and not it.ended]
+            waiting = [it for it in live if it.id not in self.dispatched]
+            ready = [it for it in waiting if all(runs[needed].status == "succeeded" for needed in it.after)]
+            assert max(ready, key=lambda it: it.priority).id == id
+            assert group not in self.paused
+            assert len(live) - len(waiting) < self.limits[group]
 
     def ask_without_waiting(self, name, request, uid):
         assert self.held[uid].ended, "a run that nobody gave up on is being stopped"
@@ -71,12 +88,19 @@ class RunStates(RuleBasedStateMachine):
         self.held[uid] = structs.replace(self.held[uid], **changes)
         self.reports.append(Report(uid, int(self.held[uid].ended), WORKER, self.held[uid], self.backups[uid]))
 
-    @rule(group=st.sampled_from([None, *LIMITS]), data=st.data())
-    def submit(self, group, data):
+    @rule(group=st.sampled_from([None, *LIMITS]), priority=st.integers(-1, 1), data=st.data())
+    def submit(self, group, priority, data):
         after = data.draw(st.lists(st.sampled_from([run.id for run in self.runs()]), max_size=2)) if self.runs() else []
         self.broker.admission.announce(
-            self.broker.admission.accept(RunSpec(argv=["a"], group=group, after=after), None)
+            self.broker.admission.accept(RunSpec(argv=["a"], group=group, after=after, priority=priority), None)
         )
+        self.broker.dispatcher.advance()
+
+    @rule(group=st.sampled_from(list(LIMITS)), limit=st.none() | st.integers(1, 3), paused=st.booleans())
+    def change_a_group(self, group, limit, paused):
+        self.limits[group] = limit or LIMITS[group]
+        (self.paused.add if paused else self.paused.discard)(group)
+        self.broker.dispatcher.groups.save(group, GroupOverride(limit, paused))
         self.broker.dispatcher.advance()
 
     @rule()
@@ -119,13 +143,18 @@ class RunStates(RuleBasedStateMachine):
         assert {id: run.status for id, run in runs.items()} == self.statuses
         assert all(count == 1 for count in self.starts.values())
         busy = Counter(wire.unpack(self.backups[uid], Run).group for uid, it in self.held.items() if not it.ended)
-        assert all(busy[group] <= limit for group, limit in LIMITS.items())
+        for group in LIMITS:
+            sent = [it.id in self.dispatched for it in runs.values() if it.group == group and not it.ended]
+            queue = self.broker.dispatcher.queue
+            assert (queue.active_in(group), queue.waiting_in(group)) == (sent.count(True), sent.count(False))
+            assert busy[group] <= queue.active_in(group)
         told = Counter((it.id, it.type) for it in self.broker.activity.page(ListActivity(limit=1000)).entries)
         for run in runs.values():
             ready = all(runs[id].status == "succeeded" for id in run.after)
             taken = sum(bool(it.worker) and not it.ended and it.group == run.group for it in runs.values())
             assert ready or not self.starts[run.id]
-            assert run.ended or run.worker or not ready or taken == LIMITS.get(run.group), "it waits for nothing"
+            no_room = run.group and (run.group in self.paused or taken >= self.limits[run.group])
+            assert run.ended or run.worker or not ready or no_room, "it waits for nothing"
             assert run.ended or not any(runs[id].ended and runs[id].status != "succeeded" for id in run.after)
             assert told[run.id, "RunStarted"] == bool(run.started_at)
             assert told[run.id, "RunEnded"] + told[run.id, "RunNotStarted"] == run.ended

@@ -4,7 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from termbus_contracts.operations.catalog import Stop
+from termbus_contracts.operations.catalog import GetStatus, Stop
+from termbus_contracts.operations.groups import GetGroup, ListGroups, UpdateGroup
 from termbus_contracts.operations.output import Read
 from termbus_contracts.operations.process import CloseStdin, Resize
 from tests.support.runs import activity, refused
@@ -88,3 +89,36 @@ def test_a_queued_run_starts_at_the_size_that_it_was_given_while_it_waited(stack
     stack.call(Resize(run.id, 133, 41))
     stack.call(CloseStdin(first.id))
     assert (stack.wait(run).cols, stack.output(run)) == (133, b"41 133\r\n")
+
+
+def test_priorities_pauses_and_limits_take_effect_at_once_and_outlast_the_broker(cold_stack):
+    cold_stack.configure("[groups]\ng = 2\n[limits]\nchanged_groups = 1")
+    stack = cold_stack.up()
+
+    def counts(**change):
+        group = stack.call(UpdateGroup("g", **change) if change else GetGroup("g"))
+        return group.limit, group.running, group.queued
+
+    holders = [gate(stack, group="g") for _ in range(3)]
+    assert counts(limit=3) == (3, 3, 0)
+    assert counts(limit=1, paused=True) == (1, 3, 0)
+    jobs = {"low": -1, "first": 0, "high": 5, "second": 0}
+    later = [stack.start(shell=f"echo {name} >>order", group="g", priority=it) for name, it in jobs.items()]
+    for holder in holders:
+        until(lambda: stack.get(holder).status == "running")  # noqa: B023
+        stack.call(CloseStdin(holder.id))
+        assert stack.wait(holder).status == "succeeded"
+    stack.crash("broker")
+    assert (counts(), [stack.get(run).priority for run in later]) == ((1, 0, 4), [-1, 0, 5, 0])
+    until(lambda: len(stack.call(GetStatus()).workers) == 2)
+    with refused("BUSY", "the group g is paused"):
+        stack.start("true", group="g", if_busy="refuse")
+    with refused("BUSY", "limits.changed_groups"):
+        stack.call(UpdateGroup("other", paused=True))
+    with refused("INVALID", "leave out `limit`"):
+        counts(limit=2, reset=True)
+    assert counts(paused=False) == (1, 1, 3)
+    stack.wait(later[0])
+    assert (stack.root / "order").read_text().split() == ["high", "first", "second", "low"]
+    assert counts(reset=True) == (2, 0, 0)
+    assert [(group.name, group.overridden) for group in stack.call(ListGroups()).groups] == [("g", False)]

@@ -37,6 +37,7 @@ ADDITIONS = (
     "CREATE TABLE IF NOT EXISTS names (name TEXT, seq INTEGER, PRIMARY KEY (name, seq)) WITHOUT ROWID",
     "CREATE TABLE IF NOT EXISTS steps (parent INTEGER, seq INTEGER, PRIMARY KEY (seq)) WITHOUT ROWID",
     "CREATE INDEX IF NOT EXISTS steps_by_parent ON steps (parent)",
+    "CREATE TABLE IF NOT EXISTS group_overrides (name TEXT PRIMARY KEY, run_limit INTEGER, paused INTEGER)",
     "CREATE TABLE IF NOT EXISTS stacks (root BLOB PRIMARY KEY, settings BLOB NOT NULL, plans BLOB NOT NULL)",
     "CREATE TABLE IF NOT EXISTS processes (root BLOB, key BLOB, life BLOB NOT NULL, PRIMARY KEY (root, key))",
     "CREATE TABLE IF NOT EXISTS stack_runs (root TEXT, seq INTEGER, PRIMARY KEY (root, seq)) WITHOUT ROWID",

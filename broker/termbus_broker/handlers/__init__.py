@@ -2,7 +2,18 @@
 
 from typing import Any
 
-from termbus_broker.handlers import finding, forwarding, overview, rerun, runs, saved_tasks, stacks, workers, workspaces  # noqa: F401
+from termbus_broker.handlers import (  # noqa: F401
+    finding,
+    forwarding,
+    groups,
+    overview,
+    rerun,
+    runs,
+    saved_tasks,
+    stacks,
+    workers,
+    workspaces,
+)
 from termbus_broker.handlers.call import HANDLERS, Call
 from termbus_contracts.fields import Request
 from termbus_contracts.operations.catalog import AboutRun

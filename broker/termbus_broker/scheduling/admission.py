@@ -89,7 +89,8 @@ class Admission:
         if not self._dispatcher.place(spec.on_pty, spec.worker):
             raise self._no_worker(spec)
         if spec.if_busy == "refuse" and queue.is_full(spec.group):
-            raise TermbusError("BUSY", f"the group {spec.group} is busy")
+            state = "paused" if self._dispatcher.groups.is_paused(spec.group or "") else "busy"
+            raise TermbusError("BUSY", f"the group {spec.group} is {state}")
         if waits or along_with or queue.is_full(spec.group):
             if queue.waiting + along_with >= limits.queued_runs:
                 raise TermbusError("BUSY", f"{queue.waiting} runs are queued, which is limits.queued_runs")
@@ -200,4 +201,5 @@ def _new_run(spec: RunSpec, id: str) -> Run:
         profile=spec.profile and printable(spec.profile),
         after=spec.after,
         detached=spec.detached,
+        priority=spec.priority,
     )

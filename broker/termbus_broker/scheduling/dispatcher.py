@@ -13,6 +13,7 @@ from msgspec import structs
 
 from termbus_broker.catalog.database import Database
 from termbus_broker.catalog.discards import DiscardTable
+from termbus_broker.catalog.groups import GroupTable
 from termbus_broker.catalog.runs import RunEntry
 from termbus_broker.scheduling.queue import Queue
 from termbus_broker.scheduling.registry import Registry
@@ -45,7 +46,8 @@ def worker_kind(pty: bool) -> str:
 
 class Dispatcher:
     def __init__(self, db: Database, config: Config, registry: Registry, pool: WorkerPool) -> None:
-        self.queue = Queue(config.groups)
+        self.groups = GroupTable(db, config)
+        self.queue = Queue(self.groups)
         self.load: Counter[str | None] = Counter()
         """How many live runs each worker has."""
         self.refusals: dict[str, TermbusError | None] = {}
@@ -73,7 +75,7 @@ class Dispatcher:
         else:
             # The stored Run is the only record of the processes that it still waits for.
             holds = [name for name in entry.run.blocked_by if name.startswith(PROCESS_HOLD)]
-            self.queue.add(entry.seq, entry.run.group, [needed.seq for needed in needs], holds)
+            self.queue.add(entry.seq, entry.run.group, [needed.seq for needed in needs], holds, entry.run.priority)
             self._stale_blockers.add(entry.seq)
 
     def lift(self, entry: RunEntry, hold: str) -> None:
@@ -246,7 +248,7 @@ class Dispatcher:
             self.load[entry.run.worker] -= 1
             entry.instance = entry.run.worker = None
             self._registry.table.update(entry)
-            self.queue.put_back(entry.seq)
+            self.queue.put_back(entry.seq, entry.run.priority)
             self._db.commit()
         self._registry.wake(entry)
 

@@ -1,13 +1,23 @@
 """Which waiting run may start next. No I/O.
 
 - A run is ready once all that it comes `after` have succeeded, and it has no holds. One that is not holds up nobody.
-- A group's ready runs start in the order they came, no more at once than its limit. Runs without a group have no limit.
+- A group's ready runs start by priority, the highest first, and then in the order they came.
+- A group starts none while it is paused, or has as many active as its limit. Runs without a group have no limit.
 """
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from typing import Protocol
+
+
+class GroupRules(Protocol):
+    """Asked afresh at each `take`, so the answers may change at any time."""
+
+    def limit(self, name: str) -> int: ...
+
+    def is_paused(self, name: str) -> bool: ...
 
 
 @dataclass(slots=True)
@@ -16,6 +26,7 @@ class _Waiting:
     needs: set[int]
     holds: list[str]
     """What else it waits for, which the queue knows only by these names."""
+    priority: int
 
     @property
     def ready(self) -> bool:
@@ -25,13 +36,15 @@ class _Waiting:
 class Queue:
     """Runs are known by numbers, which go up in the order that they came."""
 
-    def __init__(self, limits: Mapping[str, int]) -> None:
-        self._limits = limits
+    def __init__(self, rules: GroupRules) -> None:
+        self._rules = rules
         self._waiting: dict[int, _Waiting] = {}
         self._dependants: defaultdict[int, list[int]] = defaultdict(list)
-        self._ready: defaultdict[str | None, list[int]] = defaultdict(list)
+        self._ready: defaultdict[str | None, list[tuple[int, int]]] = defaultdict(list)
+        """For each group, a heap of the negated priority and the number."""
         self._active: dict[int, str | None] = {}
         self._busy: Counter[str | None] = Counter()
+        self._queued: Counter[str | None] = Counter()
 
     @property
     def waiting(self) -> int:
@@ -41,12 +54,22 @@ class Queue:
     def active(self) -> int:
         return len(self._active)
 
+    def waiting_in(self, group: str) -> int:
+        return self._queued[group]
+
+    def active_in(self, group: str) -> int:
+        return self._busy[group]
+
+    def groups_in_use(self) -> set[str]:
+        return {group for group in (*self._busy, *self._queued) if group is not None}
+
     def is_full(self, group: str | None) -> bool:
-        return group is not None and self._busy[group] >= self._limits.get(group, 1)
+        """Whether the group has no room for one more run. A paused group never has."""
+        return group is not None and (self._rules.is_paused(group) or self._busy[group] >= self._rules.limit(group))
 
     def is_held(self, group: str | None) -> bool:
         """Whether the group runs one at a time, and is running one."""
-        return self.is_full(group) and self._limits.get(group or "", 1) == 1
+        return group is not None and self._busy[group] > 0 and self._rules.limit(group) == 1
 
     def is_due(self, number: int) -> bool:
         """Whether the run is queued, although neither its `after` nor its group holds it back."""
@@ -69,24 +92,32 @@ class Queue:
     def dependants(self, number: int) -> list[int]:
         return [later for later in self._dependants.get(number, ()) if later in self._waiting]
 
-    def add(self, number: int, group: str | None, needs: Collection[int] = (), holds: Collection[str] = ()) -> None:
-        self._waiting[number] = _Waiting(group, set(needs), list(holds))
+    def add(
+        self,
+        number: int,
+        group: str | None,
+        needs: Collection[int] = (),
+        holds: Collection[str] = (),
+        priority: int = 0,
+    ) -> None:
+        self._waiting[number] = _Waiting(group, set(needs), list(holds), priority)
+        self._queued[group] += 1
         for needed in set(needs):
             self._dependants[needed].append(number)
         self._offer_if_ready(number)
 
     def activate(self, number: int, group: str | None) -> None:
-        self._waiting.pop(number, None)
+        self._stop_waiting(number)
         self._active[number] = group
         self._busy[group] += 1
 
-    def put_back(self, number: int) -> None:
+    def put_back(self, number: int, priority: int) -> None:
         """Return a run that `take` gave, and that could not be started after all."""
-        self.add(number, self._deactivate(number))
+        self.add(number, self._deactivate(number), priority=priority)
 
     def finish(self, number: int, *, succeeded: bool) -> list[int]:
         """Remove a run that has ended. Returns the waiting runs that now can never start: finish those too."""
-        self._waiting.pop(number, None)
+        self._stop_waiting(number)
         if number in self._active:
             self._deactivate(number)
         dependants = self.dependants(number)
@@ -103,27 +134,36 @@ class Queue:
         for group, ready in list(self._ready.items()):
             passed_over = []
             while ready and self.active < most_active and not self.is_full(group):
-                if (number := heapq.heappop(ready)) not in self._waiting:
+                _, number = place = heapq.heappop(ready)
+                if number not in self._waiting:
                     continue
                 if can_start(number):
                     self.activate(number, group)
                     yield number
                 else:
-                    passed_over.append(number)
+                    passed_over.append(place)
                     if group is not None:
                         break
-            for number in passed_over:
-                heapq.heappush(ready, number)
+            for place in passed_over:
+                heapq.heappush(ready, place)
             if not ready:
                 del self._ready[group]
 
     def _offer_if_ready(self, number: int) -> None:
         if (waiting := self._waiting[number]).ready:
-            heapq.heappush(self._ready[waiting.group], number)
+            heapq.heappush(self._ready[waiting.group], (-waiting.priority, number))
+
+    def _stop_waiting(self, number: int) -> None:
+        if waiting := self._waiting.pop(number, None):
+            _count_down(self._queued, waiting.group)
 
     def _deactivate(self, number: int) -> str | None:
         group = self._active.pop(number)
-        self._busy[group] -= 1
-        if not self._busy[group]:
-            del self._busy[group]
+        _count_down(self._busy, group)
         return group
+
+
+def _count_down(counts: Counter[str | None], group: str | None) -> None:
+    counts[group] -= 1
+    if not counts[group]:
+        del counts[group]

@@ -9,6 +9,7 @@ from termbus import Client, Handle, OlderServices
 from termbus.results import NO_RESULT
 from termbus_cli import console
 from termbus_cli.job_control import BROKEN_PIPE_CODE, JobControl
+from termbus_cli.paused_groups import print_if_paused, print_if_queued
 from termbus_cli.printing import print_notice, print_problems
 from termbus_cli.stdin_forwarder import StdinForwarder
 from termbus_cli.task_view.parallel import ParallelSteps
@@ -83,8 +84,9 @@ class TaskForeground:
     def _announce(self, run: Run) -> None:
         if len(self._handles) > 1 and (run.started_at or not run.ended):
             print_notice(f"{run.name} (run {run.id})")
-        elif run.status == "queued" and os.isatty(2):
-            print_notice(f"run {run.id} is queued")
+            print_if_paused(self._client, run)
+        else:
+            print_if_queued(self._client, run)
 
     def _notices(self, step: Run) -> list[str]:
         """What an ended step's output does not show."""

@@ -39,9 +39,9 @@ def command(everything: bool, limit: int | None, live: bool, quiet: bool, as_jso
     request = ListRuns(**filters)
     with Client() as client:
         runs, more = fetch_runs(client, request, limit) if everything or live or limit else recent_runs(client, request)
-    if as_json:
-        print_json(runs)
-    elif not quiet:
-        print_runs(runs, more and not limit)
-    elif runs:
-        print_line("\n".join(run.id for run in runs))
+        if as_json:
+            print_json(runs)
+        elif not quiet:
+            print_runs(client, runs, more and not limit)
+        elif runs:
+            print_line("\n".join(run.id for run in runs))

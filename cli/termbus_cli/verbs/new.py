@@ -26,4 +26,5 @@ def command(argv: tuple[str, ...], as_json: bool, **flags: Any) -> None:
       termbus new --profile claude --name review
       termbus new --id db -- psql shop
     """
-    print_started(Client().terminal(argv, **run_options(flags, terminal_size())).run, as_json)
+    client = Client()
+    print_started(client, client.terminal(argv, **run_options(flags, terminal_size())).run, as_json)

@@ -26,4 +26,4 @@ def command(target: str, after: tuple[str, ...], env: dict[str, str], as_json: b
     """
     client = Client()
     run = find_run(client, target)
-    print_started(client.rerun(run.id, env=env, after=[find_run(client, it).id for it in after]).run, as_json)
+    print_started(client, client.rerun(run.id, env=env, after=[find_run(client, it).id for it in after]).run, as_json)

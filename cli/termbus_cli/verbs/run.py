@@ -60,7 +60,7 @@ def command(
     if dry_run:
         sys.exit(print_dry_run(client.dry_run(argv, **options), as_json=as_json))
     if background:
-        print_started(client.start(argv, **options).run, as_json)
+        print_started(client, client.start(argv, **options).run, as_json)
         return
     on_pty = flags["pty"] or flags["elevate"]
     forward = not no_stdin and flags["stdin"] != "none" and (on_pty or has_stdin())

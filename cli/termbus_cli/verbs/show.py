@@ -23,6 +23,8 @@ from termbus_contracts.runs import Run
 
 # These fields are bookkeeping for clients, and mean nothing to a person.
 _HIDDEN_FIELDS = ("revision", "removed", "size_offset")
+# These are left out while they have the value that nearly every run has.
+_USUAL_VALUES = {"priority": 0}
 _LABEL_WIDTH = 14
 
 
@@ -45,7 +47,7 @@ def command(id: str, as_json: bool) -> None:
         return
     fields = msgspec.to_builtins(run) | {"argv": command_line(run.argv), "duration": format_duration(run)}
     for name, value in fields.items():
-        if name not in _HIDDEN_FIELDS and value is not None and value is not False and value != []:
+        if name not in _HIDDEN_FIELDS and value is not False and value not in (None, [], _USUAL_VALUES.get(name)):
             print_line(f"{name + ':':<{_LABEL_WIDTH}}{visible(_format_field(name, value))}")
     if steps:
         by_id = {step.id: step for step in steps}

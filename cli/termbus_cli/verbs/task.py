@@ -91,7 +91,7 @@ def command(
         sys.exit(print_dry_run(_call(client.dry_run_task, asked, search), as_json=as_json))
     asked["cols"], asked["rows"] = terminal_size()
     if background:
-        print_started(_call(client.start_task, asked, search).run, as_json)
+        print_started(client, _call(client.start_task, asked, search).run, as_json)
         return
     with ExitStack() as stack:
         streams = _streams(stack, forward_stdin=not no_stdin)

@@ -98,7 +98,7 @@ def process(id: str, argv: tuple[str, ...], shell: str | None, pipes: bool, env:
 def start(id: str, as_json: bool) -> None:
     """Start a workspace's process unless it is running, and print its run's id."""
     with Client() as client:
-        print_started(client.call(workspaces.StartProcess(id)), as_json)
+        print_started(client, client.call(workspaces.StartProcess(id)), as_json)
 
 
 @command.command()
@@ -115,7 +115,7 @@ def stop(id: str) -> None:
 def restart(id: str, as_json: bool) -> None:
     """Stop a workspace's process, start it again, and print its run's id."""
     with Client() as client:
-        print_started(client.call(workspaces.RestartProcess(id)), as_json)
+        print_started(client, client.call(workspaces.RestartProcess(id)), as_json)
 
 
 @command.command()

@@ -3,19 +3,19 @@
 from typing import Any
 
 from termbus_contracts.fields import Request
-from termbus_contracts.operations import catalog, output, process, stacks, tasks, workspaces
+from termbus_contracts.operations import catalog, groups, output, process, stacks, tasks, workspaces
 from termbus_contracts.runs import RunSpec
 from termbus_contracts.traits import TRAITS
 
 OPERATIONS: dict[str, type[Request[Any]]] = {RunSpec.op: RunSpec} | {
     request.op: request
-    for module in (catalog, output, process, stacks, tasks, workspaces)
+    for module in (catalog, groups, output, process, stacks, tasks, workspaces)
     for request in vars(module).values()
     if isinstance(request, type) and issubclass(request, Request) and hasattr(request, "op")
 }
 
 _LATER_FIELDS = {
-    "run": ("stderr", "tty_socket", "tty_stdin", *TRAITS),
+    "run": ("stderr", "tty_socket", "tty_stdin", "priority", *TRAITS),
     "run_task": (
         *("args", "inputs", "pty", "search_up", "attached", "stdin", "backpressure", "stderr", "tty_socket"),
         *("tty_stdin", "step_backpressure", *TRAITS),

@@ -50,6 +50,7 @@ export interface RunSpec {
   stderr?: "separate" | "stdout";
   tty_socket?: string | null;
   tty_stdin?: boolean;
+  priority?: number;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;
@@ -140,6 +141,19 @@ export interface ForgetWorker {
 }
 
 export type Shutdown = Record<string, never>;
+
+export type ListGroups = Record<string, never>;
+
+export interface GetGroup {
+  name: string;
+}
+
+export interface UpdateGroup {
+  name: string;
+  limit?: number | null;
+  paused?: boolean | null;
+  reset?: boolean;
+}
 
 export interface Read {
   id: string;
@@ -325,6 +339,7 @@ export interface TaskDefinition {
   stderr?: "separate" | "stdout";
   tty_socket?: string | null;
   tty_stdin?: boolean;
+  priority?: number;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;
@@ -531,6 +546,7 @@ export interface Run {
   substate: string | null;
   stack: string | null;
   process: string | null;
+  priority: number;
 }
 
 export interface RunPage {
@@ -579,6 +595,19 @@ export interface RunList {
 }
 
 export type Done = Record<string, never>;
+
+export interface Group {
+  name: string;
+  limit: number;
+  overridden: boolean;
+  paused: boolean;
+  running: number;
+  queued: number;
+}
+
+export interface GroupList {
+  groups: Group[];
+}
 
 export interface Chunk {
   offset: number;
@@ -899,6 +928,9 @@ export interface Arguments {
   status: GetStatus;
   worker_forget: ForgetWorker;
   shutdown: Shutdown;
+  group_list: ListGroups;
+  group_get: GetGroup;
+  group_update: UpdateGroup;
   read: Read;
   snapshot: GetSnapshot;
   screen: GetScreen;
@@ -951,6 +983,9 @@ export interface Results {
   status: BusStatus;
   worker_forget: RunList;
   shutdown: Done;
+  group_list: GroupList;
+  group_get: Group;
+  group_update: Group;
   read: Output;
   snapshot: Snapshot;
   screen: ScreenText;

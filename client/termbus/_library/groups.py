@@ -1,0 +1,24 @@
+"""Operations on the groups that runs queue in."""
+
+from termbus._library.backend import Backend
+from termbus_contracts.operations.groups import GetGroup, Group, ListGroups, UpdateGroup
+
+
+async def groups(backend: Backend) -> list[Group]:
+    """By name, the groups that have live runs, are in the config, or have been changed."""
+    return (await backend.call(ListGroups())).groups
+
+
+async def get_group(backend: Backend, name: str) -> Group:
+    """The group as it is now. Any name is a group."""
+    return await backend.call(GetGroup(name))
+
+
+async def update_group(
+    backend: Backend, name: str, *, limit: int | None = None, paused: bool | None = None, reset: bool = False
+) -> Group:
+    """Resize, pause or resume a group, at once and over restarts. No running run is stopped.
+
+    A `limit` overrides the config's until `reset`.
+    """
+    return await backend.call(UpdateGroup(name, limit, paused, reset))
