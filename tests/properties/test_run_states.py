@@ -20,6 +20,7 @@ from termbus_contracts.launch import ProcessState
 from termbus_contracts.operations.catalog import ListActivity, ListRuns
 from termbus_contracts.runs import TRANSITIONS, Run, RunSpec
 from termbus_contracts.workers import Hello, Report, ReportAck, Start
+from termbus_runtime.background import BackgroundTasks
 from termbus_runtime.problems import Problems
 
 LIMITS = {"one": 1, "two": 2}
@@ -41,7 +42,7 @@ class RunStates(RuleBasedStateMachine):
 
     def open(self):
         self.db = Database(Path(self.folder.name, "catalog.db"), Problems())
-        self.broker = BrokerState(Config(groups=LIMITS), self.db, Problems(), self, self)
+        self.broker = BrokerState(Config(groups=LIMITS), self.db, Problems(), self, self, BackgroundTasks())
         worker = self.workers[WORKER]
         self.on_hello(worker, Hello(worker.kind, worker.instance, list(self.held)))
 
