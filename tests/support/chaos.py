@@ -10,6 +10,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 
 import psutil
@@ -19,7 +20,8 @@ from termbus._bus.home import Home
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.catalog import ListRuns, Stop, Wait
 from termbus_contracts.operations.output import Expect, ListRecords, Read
-from termbus_contracts.operations.process import CloseStdin, Input
+from termbus_contracts.operations.process import CloseStdin, Input, SendSignal
+from termbus_contracts.operations.stacks import GetStack, StackDown, StackRestart, StackUp
 from termbus_contracts.runs import Run, RunSpec
 from tests.support.runs import activity
 from tests.support.waiting import until
@@ -47,6 +49,12 @@ KINDS = {
     "stopped-pty": (f"{DAEMON}; sleep 600 & echo ready; sleep 600", {"grace": 0.2, "pty": True}),
 }
 
+ALONE = "exec 9>{}.lock; flock -n 9 || echo $$ >>doubled; echo $TERMBUS_RUN_ID >>starts; echo up; sleep 600"
+STACK = f"""
+processes.db = {{ shell = "{ALONE.format("db")}", ready = {{ output = "up" }} }}
+processes.api = {{ shell = "{ALONE.format("api")}", needs = ["db"] }}
+"""
+
 
 @dataclass
 class Fault:
@@ -68,8 +76,9 @@ class Result:
 def chaos(stack, kills, seed, runs_between_faults=6):
     """Gives the counts of what happened, having checked every promise."""
     rng, done, results, faults = random.Random(seed), threading.Event(), [], []
-    with ThreadPoolExecutor(3) as pool:
+    with ThreadPoolExecutor(4) as pool:
         loads = [pool.submit(_Load(stack, random.Random(seed + n)).run, f"s{n}", done, results) for n in range(3)]
+        loads.append(pool.submit(_StackLoad(stack, random.Random(seed)).run, done))
         try:
             for name in _faults(rng, kills):
                 wanted = len(results) + rng.randint(1, runs_between_faults)
@@ -85,7 +94,7 @@ def chaos(stack, kills, seed, runs_between_faults=6):
             done.set()
     for load in loads:
         load.result()
-    return Counter(fault.name for fault in faults) + _audit(stack, results, faults)
+    return Counter(fault.name for fault in faults) + loads[-1].result() + _audit(stack, results, faults)
 
 
 def _faults(rng, kills):
@@ -163,6 +172,39 @@ class _Load:
         return until(answer, f"an answer to {request.op}", timeout=TIMEOUT)[0]
 
 
+class _StackLoad(_Load):
+    """Crashes and restarts the processes of a stack that persists. Each start notes whether another copy is alive."""
+
+    def run(self, done):
+        (folder := self._stack.root / "shop").mkdir()
+        (folder / "termbus.toml").write_text(STACK)
+        where, counts = {"cwd": str(folder)}, Counter()
+        with Bus(Home.find(self._stack.home), retry=TIMEOUT) as self._bus:
+            self._call(StackUp(**where, persist=True), key="up")
+            while True:
+                name, ready = self._rng.choice(("db", "api")), until(lambda: self._ready(where), timeout=TIMEOUT)
+                if done.is_set():
+                    break
+                # After a `down`, the stack is not up until it has been brought back, and the run may have ended.
+                with suppress(TermbusError):
+                    # A restart also ends the back-off, which would otherwise leave the stack idle for most faults.
+                    if counts[name] % 3:
+                        self._call(SendSignal(ready[name], "SIGKILL"))
+                    else:
+                        self._call(StackRestart(**where, names=[name], wait=False), key=f"{name} {counts[name]}")
+                    self._call(Wait(ready[name], 5))
+                counts[name] += 1
+            self._call(StackDown(**where))
+        assert not (folder / "doubled").exists(), (folder / "doubled").read_text()
+        starts = (folder / "starts").read_text().split()
+        assert len(starts) == len(set(starts)), "a run of the stack started twice"
+        return Counter({"starts in a stack": len(starts)})
+
+    def _ready(self, where):
+        processes = self._call(GetStack(**where)).processes
+        return all(it.state == "ready" for it in processes) and {it.name: it.run for it in processes}
+
+
 def _digest(output):
     return hashlib.sha256(output).digest()
 
@@ -171,7 +213,7 @@ def _audit(stack, results, faults):
     listed, cursor = {}, None
     while cursor or not listed:
         page = stack.call(ListRuns(limit=1000, cursor=cursor))
-        listed, cursor = listed | {run.id: run.status for run in page.runs}, page.cursor
+        listed, cursor = listed | {run.id: run.status for run in page.runs if not run.stack}, page.cursor
     assert listed == {result.run.id: result.run.status for result in results}
     starts = Counter((stack.root / "starts").read_text().split())
     logged = Counter((entry.id, entry.type) for entry in activity(stack))

@@ -1,0 +1,134 @@
+"""Restarts, watches and schedules, and what a stack outlasts."""
+
+import os
+import signal
+
+import pytest
+
+from termbus_contracts.operations.catalog import Stop
+from termbus_contracts.operations.tasks import RunTask
+from tests.support.waiting import until
+
+
+def test_each_restart_policy_is_followed(project):
+    project.define("""
+        processes.done = { shell = "true" }
+        processes.once = { shell = "exit 3", restart = "never" }
+        processes.limited = { shell = "exit 4", max_restarts = 2 }
+        processes.again = { shell = "true", restart = "always", max_restarts = 1 }
+    """)
+    project.up(wait=False)
+    until(lambda: not project.status().up)
+    assert [(it.state, it.restarts, len(project.runs(it.name))) for it in project.status().processes] == [
+        ("exited", 0, 1),
+        ("failed", 0, 1),
+        ("failed", 2, 3),
+        ("failed", 1, 2),
+    ]
+    first, second, third = project.runs("limited")
+    assert (second.created_at - first.ended_at >= 0.1, third.created_at - second.ended_at >= 0.2) == (True, True)
+    assert project["limited"].message == "exited with code 4, and has had its `max_restarts`"
+
+
+def test_a_stop_of_its_run_disarms_a_process_also_during_a_delay(stack, project):
+    project.define("""
+        processes.loop = { shell = "exit 1", watch = ["*.py"] }
+        processes.steady = { argv = ["sleep", "600"], restart = "always" }
+        processes.witness = { argv = ["sleep", "600"], watch = ["*.py"] }
+    """)
+    project.up(wait=False)
+    project.reaches("loop", "restarting", restarts=2)
+    stack.cli("stop", "loop", "steady")
+    runs = [len(project.runs(name)) for name in ("loop", "steady")]
+    (project.folder / "app.py").touch()
+    project.reaches("witness", "ready", restarts=1)
+    assert project.states() == {"loop": "stopped", "steady": "stopped", "witness": "ready"}
+    assert [len(project.runs(name)) for name in ("loop", "steady")] == runs
+    assert project.restart("steady").started == ["steady"]
+
+
+def test_a_dependent_waits_through_a_restart_of_what_it_needs(project):
+    project.define("""
+        processes.db = { shell = "echo >>tries; test $(wc -l <tries) -gt 2 || exit 1; echo up; sleep 600", ready.output = "up" }
+        processes.api = { argv = ["sleep", "600"], needs = ["db"] }
+    """)
+    assert project.up().not_ready == []
+    assert (project["db"].restarts, len(project.runs("api"))) == (2, 1)
+    assert project.run("api").created_at > project.run("db").started_at
+
+
+def test_a_change_restarts_a_process_that_has_failed_but_not_for_ever_one_that_made_it(project):
+    project.define("""
+        processes.api = { shell = ". ./app.sh", restart = "never", watch = ["*.sh"] }
+        processes.writer = { shell = "echo $$ >state.json; sleep 600", watch = ["*.json"] }
+    """)
+    (project.folder / "app.sh").write_text("exit 1")
+    project.up(wait=False)
+    project.reaches("api", "failed")
+    (project.folder / "app.sh").write_text("sleep 600")
+    assert project.reaches("api", "ready", restarts=1).message == "app.sh changed"
+    until(lambda: "seems to write state.json itself" in (project["writer"].message or ""))
+    assert (project["writer"].state, project["writer"].restarts) == ("ready", 5)
+
+
+def test_a_schedule_never_overlaps_itself_and_ends_with_a_stop(stack, project):
+    project.define("""
+        processes.backup = { shell = "until test -e go; do sleep 0.02; done", schedule = "* * * * * *" }
+        processes.clock = { shell = "exit 1", schedule = "* * * * * *" }
+        processes.yearly = { shell = "true", schedule = "0 3 29 2 *" }
+    """)
+    assert project.up().not_ready == []
+    until(lambda: len(project.runs("clock")) >= 3)
+    assert (len(project.runs("backup")), project["yearly"].run) == (1, None)
+    assert "-02-29 03:00:00" in project["yearly"].message
+    (project.folder / "go").touch()
+    until(lambda: len(project.runs("backup")) >= 2)
+    stack.call(Stop(project["backup"].run))
+    project.reaches("backup", "stopped")
+
+
+@pytest.mark.crash
+def test_a_stack_keeps_its_runs_its_policy_and_its_watch_through_any_crash(cold_stack, stack, project):
+    project.define("""
+        tasks.e2e = { shell = "true", needs = ["slow"] }
+        processes.api = { shell = "echo $API_TOKEN >>seen; exec sleep 600", watch = ["*.py"] }
+        processes.slow = { shell = "until test -e go; do sleep 0.02; done; echo up; sleep 600", ready.output = "up" }
+    """)
+    project.up(env={"API_TOKEN": "hunter2"}, wait=False)
+    task = stack.call(RunTask(name="e2e"))
+    run = project.reaches("api", "ready").run
+    for service in ("broker", "ptyworker-1", "taskworker-1"):
+        stack.crash(service)
+    assert (project["api"].run, project["slow"].state, stack.get(task).status) == (run, "starting", "queued")
+    (project.folder / "go").touch()
+    assert stack.wait(task).status == "succeeded"
+    os.kill(project.run("api").pid, signal.SIGKILL)
+    project.reaches("api", "ready", restarts=1)
+    until(lambda: len(project.words("seen")) == 2)
+    (project.folder / "app.py").touch()
+    until(lambda: project.words("seen") == ["hunter2"] * 3)
+    assert len(project.runs("slow")) == 1
+    project.down()
+    until(lambda: not stack.files_holding(b"hunter2"), "the secret to be erased")
+
+
+@pytest.mark.crash
+def test_only_a_stack_that_persists_comes_back_and_it_stores_no_secret(cold_stack, stack, project):
+    other = type(project)(stack, stack.root / "other")
+    for it in (project, other):
+        it.define("""
+            processes.api = { shell = "echo $WHO-$API_TOKEN-$DB_PASSWORD >>seen; sleep 600", env_file = ".env" }
+            processes.unwanted = { argv = ["sleep", "600"] }
+        """)
+        (it.folder / ".env").write_text("DB_PASSWORD=filed\n")
+    env = {"WHO": "me", "API_TOKEN": "hunter2", "DB_PASSWORD": "filed"}
+    (warning,) = project.up("api", persist=True, env=env).warnings
+    assert ("API_TOKEN" in warning, "DB_PASSWORD" in warning) == (True, False)
+    other.up(env=env)
+    until(lambda: project.words("seen"))
+    stack.down()
+    assert stack.files_holding(b"hunter2") + stack.files_holding(b"filed") == []
+    stack.up()
+    until(lambda: project.words("seen") == ["me-hunter2-filed", "me--filed"])
+    assert (project.states(), other.status().up) == ({"api": "ready", "unwanted": "stopped"}, False)
+    assert (project.status().persist, project.down().persist) == (True, False)
