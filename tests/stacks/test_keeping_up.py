@@ -49,7 +49,8 @@ def test_a_stop_of_its_run_disarms_a_process_also_during_a_delay(stack, project)
 
 def test_a_dependent_waits_through_a_restart_of_what_it_needs(project):
     project.define("""
-        processes.db = { shell = "echo >>tries; test $(wc -l <tries) -gt 2 || exit 1; echo up; sleep 600", ready.output = "up" }
+        processes.db.shell = "echo >>tries; test $(wc -l <tries) -gt 2 || exit 1; echo up; sleep 600"
+        processes.db.ready.output = "up"
         processes.api = { argv = ["sleep", "600"], needs = ["db"] }
     """)
     assert project.up().not_ready == []

@@ -185,7 +185,10 @@ def test_a_workspaces_process_is_one_copy_after_run_again_and_after_its_command_
         again = stack.call(Rerun(first.id))
         assert live() == [again.id] == [stack.call(StartProcess("work")).id]
     stack.call(UpdateWorkspace("work", process=None))
-    assert (stack.call(GetProcess("work")).running, "running" in stack.cli("workspace", "status", "work").stdout) == (True, True)
+    assert (stack.call(GetProcess("work")).running, "running" in stack.cli("workspace", "status", "work").stdout) == (
+        True,
+        True,
+    )
     stack.call(UpdateWorkspace("work", process=RunSpec(argv=["sleep", "601"])))
     assert [stack.call(StartProcess("work")).id] == live() == [again.id]
 

@@ -6,6 +6,7 @@ before the run is sent to a worker.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Coroutine, Hashable
 from contextlib import suppress
@@ -59,7 +60,8 @@ class StackController:
         self._publish = publish
         self._loop = asyncio.get_running_loop()
         self._published: dict[str, StackStatus] = {}
-        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self._timers: dict[str, tuple[float, asyncio.Handle]] = {}
+        """By root, when its next `reconcile` is due. uvloop's handle does not tell, if that is at once."""
         self._in_progress: set[Hashable] = set()
         self._changed = asyncio.Event()
         self._held = {entry.uid for entry in registry.live.values() if dispatcher.queue.holds(entry.seq)}
@@ -225,7 +227,8 @@ class StackController:
                 self.reconcile(self.all.get(stack.root, stack))
 
         when = self._loop.time() + max(seconds, 0)
-        if (timer := self._timers.get(stack.root)) is None or timer.when() > when:
+        earlier, timer = self._timers.get(stack.root, (math.inf, None))
+        if when < earlier:
             if timer:
                 timer.cancel()
-            self._timers[stack.root] = self._loop.call_at(when, reconcile)
+            self._timers[stack.root] = when, self._loop.call_at(when, reconcile)
