@@ -196,6 +196,9 @@ def test_the_terminal_is_the_runs_stdin_with_its_modes_and_size(stack, shell):
     shell.enter("typed")
     assert shell.ends(0) == ["typed", "typed"]
 
+    shell.start("(umask 027; ulimit -n 99; termbus run -c ': </dev/tty; umask; ulimit -n; echo five >&5' 5>&1)")
+    assert sorted(shell.ends(0)) == ["0027", "99", "five"]
+
 
 def test_keys_that_the_run_does_not_want_are_left_for_others(stack, shell):
     script(stack, "seq 100; until [ -e $TERMBUS_RUN_ID ]; do sleep 0.05; done")
@@ -212,6 +215,18 @@ def test_keys_that_the_run_does_not_want_are_left_for_others(stack, shell):
         shell.shows(f"{line}\n:")
     finish()
     shell.press("q")
+    shell.ends(0)
+
+    # Unlike less, this neighbour is not yet waiting in `read`. Only its modes say that the next line is its own.
+    neighbour = "stty -echo; echo asking; until [ -e read ]; do sleep 0.05; done; head -1 >secret; stty echo"
+    script(stack, neighbour, "neighbour")
+    finish = start("beside", "termbus run --id beside sh script | { sh neighbour </dev/tty; cat >/dev/null; }")
+    shell.shows("asking")
+    shell.enter("password")
+    stack.cli("expect", "beside", "--idle", "0.1")
+    (stack.root / "read").touch()
+    until(lambda: (stack.root / "secret").exists() and (stack.root / "secret").read_text() == "password\n")
+    finish()
     shell.ends(0)
 
     finish = start("piped", "echo | termbus run --id piped sh script >/dev/null")
@@ -300,11 +315,11 @@ def test_several_runs_share_one_terminal_and_the_latest_prompt_is_answered_first
         stack,
         f"""if True:
         from termbus import Client
-        from termbus_cli.terminal_relay import lend_terminal
+        from termbus_cli.terminal_relay import relay_terminal
 
-        with Client() as client, lend_terminal() as path:
+        with Client() as client, relay_terminal() as relay:
             lines = {{"a": {ask!r}, "b": {"until [ -e go ]; do sleep 0.05; done; " + ask!r}}}
-            for handle in [client.start(shell=line, id=id, tty_socket=path) for id, line in lines.items()]:
+            for handle in [client.start(shell=line, id=id, tty_socket=relay.path) for id, line in lines.items()]:
                 handle.wait()
         """,
     )
@@ -344,3 +359,26 @@ def test_a_prompt_outlasts_the_worker(stack, shell, public_key):
     shell.enter("hunter22")
     assert "hunter22" not in "".join(shell.ends(0))
     assert ((stack.root / "out").read_bytes(), stack.call(Get("it")).pid) == (public_key, command.pid)
+
+
+def test_type_ahead_is_not_spread_over_runs_that_would_give_it_back_out_of_order(stack, shell):
+    line = "until [ -e $TERMBUS_RUN_ID ]; do read -t 0 && touch offered-$TERMBUS_RUN_ID; sleep 0.05; done"
+    script(
+        stack,
+        f"""if True:
+        from termbus import Client
+        from termbus_cli.terminal_relay import relay_terminal
+
+        with Client() as client, relay_terminal() as relay:
+            options = dict(stdin="pipe", tty_socket=relay.path, tty_stdin=True)
+            for handle in [client.start(["bash", "-c", {line!r}], id=id, **options) for id in "ab"]:
+                handle.wait()
+        """,
+    )
+    shell.start(f"{sys.executable} script")
+    running(stack, "a"), running(stack, "b")
+    shell.press(": one", "Enter", ": two", "Enter")
+    until(lambda: list(stack.root.glob("offered-*")))
+    stack.cli("expect", "b", "--idle", "0.2")
+    assert len(list(stack.root.glob("offered-*"))) == 1
+    stack.cli("stop", "a", "b")

@@ -5,8 +5,7 @@ the master to the socket that is its `tty_socket`. A thread here relays between 
 """
 
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol
 
 
@@ -30,10 +29,3 @@ def relay_terminal() -> AbstractContextManager[TerminalRelay | None]:
     from termbus_cli.terminal_relay.posix.relay import relaying
 
     return relaying()
-
-
-@contextmanager
-def lend_terminal() -> Iterator[str | None]:
-    """`relay_terminal`, for a caller that needs only the socket's path."""
-    with relay_terminal() as relay:
-        yield relay.path if relay else None

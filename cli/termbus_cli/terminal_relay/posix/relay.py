@@ -189,12 +189,20 @@ class Relay:
                     interests[run] = run.interest()
         if reader := max(interests, key=interests.__getitem__, default=None):
             with _closing_on_error(reader):
-                wanted = interests[reader] is Interest.IS_READING or (interests[reader] and self._user.is_free())
-                if wanted and (keys := self._user.read()) is not None:
+                if self._is_enough(interests[reader]) and (keys := self._user.read()) is not None:
                     reader.type(keys)
                     had_input = True
         self._runs = [run for run in self._runs if not run.closed]
         return had_input
+
+    def _is_enough(self, interest: Interest) -> bool:
+        """Whether a run with this interest should get the keys that are waiting."""
+        if interest is Interest.IS_READING:
+            return True
+        # Lines that nobody reads go back to the shell. Spread over several runs, they would go back out of order.
+        if interest is Interest.IS_STDIN and any(run.has_unread_input() for run in self._runs):
+            return False
+        return interest is not Interest.NONE and self._user.is_free()
 
 
 @contextmanager

@@ -113,7 +113,7 @@ class RunTerminal:
 
     def has_unread_input(self) -> bool:
         """With EXTPROC, one read takes all that is there. So a line is written only once the last has been read."""
-        return bool(select.select([self._slave], [], [], 0)[0])
+        return not self.command_ended and bool(select.select([self._slave], [], [], 0)[0])
 
     def type(self, keys: bytes) -> None:
         self._last_keys, self._has_prompted = keys, False
