@@ -24,8 +24,8 @@ def relay_terminal() -> AbstractContextManager[TerminalRelay | None]:
 
     Nothing else in this process may read the terminal or set its modes meanwhile.
     """
-    if sys.platform == "win32":
-        return nullcontext()
-    from termbus_cli.terminal_relay.posix.relay import relaying
+    if sys.platform != "win32":
+        from termbus_cli.terminal_relay.posix.relay import relaying
 
-    return relaying()
+        return relaying()
+    return nullcontext()
