@@ -14,6 +14,8 @@ from pathlib import Path
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.traits import MAX_PASSED_DESCRIPTORS
 
+assert sys.platform != "win32"
+
 # A Unix socket's path holds about 100 bytes.
 _MAX_TEMPORARY_FOLDER = 70
 
@@ -25,8 +27,6 @@ class DescriptorOffer:
 
     def __init__(self, numbers: Sequence[int], fallback: Path) -> None:
         """The socket goes in the `fallback` folder if no temporary one will do."""
-        if sys.platform == "win32":
-            raise TermbusError("INVALID", "`pass_fds` needs a Unix socket, which Windows lacks")
         if len(numbers) > MAX_PASSED_DESCRIPTORS or not all(isinstance(it, int) and it > 2 for it in numbers):
             raise TermbusError("INVALID", f"`pass_fds` is a list of up to {MAX_PASSED_DESCRIPTORS} descriptors above 2")
         self._withdrawn = False
@@ -37,14 +37,12 @@ class DescriptorOffer:
 
     def withdraw(self) -> None:
         self._withdrawn = True
-        if sys.platform != "win32":
-            # Closing a socket does not wake a thread that is in `accept`.
-            with suppress(OSError), socket.socket(socket.AF_UNIX) as waker:
-                waker.connect(self.path)
+        # Closing a socket does not wake a thread that is in `accept`.
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as waker:
+            waker.connect(self.path)
         self._remove_socket()
 
     def _listen(self, numbers: list[int], fallback: Path) -> None:
-        assert sys.platform != "win32"
         # All are checked before any is copied, since a copy could take the number of one that is closed.
         for number in numbers:
             os.fstat(number)
@@ -66,7 +64,6 @@ class DescriptorOffer:
         threading.Thread(target=self._serve, args=arguments, daemon=True).start()
 
     def _serve(self, held: ExitStack, listener: socket.socket, numbers: list[int], copies: list[int]) -> None:
-        assert sys.platform != "win32"
         with held, suppress(OSError), listener.accept()[0] as worker:
             if not self._withdrawn:
                 socket.send_fds(worker, [json.dumps(numbers).encode()], copies)

@@ -1,6 +1,7 @@
 """Operations that start runs."""
 
 import os
+import sys
 import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing, suppress
@@ -55,8 +56,10 @@ async def launch_with_traits(backend: Backend, request: RunSpec | RunTask, pass_
     send, fields = partial(launch, backend), inherited_fields(request)
     if not pass_fds:
         return await with_optional_fields(send, request, **fields)
+    if sys.platform == "win32":
+        raise TermbusError("INVALID", "`pass_fds` needs a Unix socket, which Windows lacks")
     # Imported here, since few starts need it and every command would pay for `tempfile`.
-    from termbus._library.descriptor_offer import DescriptorOffer
+    from termbus._library.descriptor_offer import DescriptorOffer  # type: ignore[attr-defined, unused-ignore]
 
     offer = DescriptorOffer(pass_fds, backend.home.runtime)
     try:

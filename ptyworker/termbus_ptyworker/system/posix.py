@@ -32,9 +32,6 @@ from termbus_workercore.system.posix.process import OwnProcess
 from termbus_workercore.system.posix.spawning import records_pipe
 from termbus_workercore.system.posix.streams import DescriptorSink, DescriptorSource
 
-if sys.platform == "linux":
-    from termbus_runtime.linux import keep_freed_memory
-
 # Makes a backspace in a line that the kernel edits erase a whole character. Python names it only from 3.13.
 _IUTF8 = 0x4000
 _IFLAG, _LFLAG, _CONTROL_CHARACTERS = 0, 3, 6
@@ -43,9 +40,6 @@ _LINE_BYTES = 4095 if sys.platform == "linux" else 1023
 _LINE_ENDS = (termios.VEOF, termios.VEOL, termios.VKILL, termios.VINTR, termios.VQUIT, termios.VSUSP)
 _DISABLED_CHARACTER = b"\0" if sys.platform == "linux" else b"\xff"
 _CANNOT_EXECUTE = 126
-_MEMORY_LIMITS = {"rlimits.as", "rlimits.data"}
-# Room for two copies of the largest arguments and environment that Linux takes.
-_EXEC_BYTES = 12 << 20
 
 # The child does nothing between fork and exec that needs a lock of another thread's.
 warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
@@ -123,11 +117,6 @@ def spawn_terminal(
         termios.tcsetattr(0, termios.TCSANOW, attributes)
         if inheritance.umask >= 0:
             os.umask(inheritance.umask)
-        if sys.platform == "linux" and inheritance.changes.keys() & _MEMORY_LIMITS:
-            # The worker may be larger than the limit. Python still allocates on its way to the exec, and must find
-            # that memory free.
-            keep_freed_memory(2 * _EXEC_BYTES)
-            bytes(_EXEC_BYTES)
         if inheritance.preexec:
             inheritance.preexec()
 
