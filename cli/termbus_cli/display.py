@@ -6,6 +6,7 @@ from types import TracebackType
 from typing import Self
 
 from termbus_cli import console
+from termbus_cli.keyboard_guard import KeyboardGuard
 from termbus_cli.screen_guard import ScreenGuard
 from termbus_contracts.escapes.queries import QueryFilter
 from termbus_contracts.events import Chunk
@@ -20,10 +21,14 @@ class Display:
     And on exit, the modes that it set in the user's terminal are reset.
     """
 
-    def __init__(self, *, pty: bool, keep_queries: bool = False) -> None:
-        """`keep_queries` leaves the queries in for a pipe. By default they go, since a pipe may lead to a terminal."""
+    def __init__(self, *, pty: bool, keep_queries: bool = False, keyboard: KeyboardGuard | None = None) -> None:
+        """`keep_queries` leaves the queries in for a pipe. By default they go, since a pipe may lead to a terminal.
+
+        `keyboard` is that of the `StdinForwarder` that reads the terminal. Without one, the keyboard's modes stay.
+        """
+        self._keyboard = keyboard or KeyboardGuard(forwards_keys=False)
         self._queries = QueryFilter() if pty and not keep_queries else None
-        self._guard = ScreenGuard() if pty and os.isatty(STDOUT) else None
+        self._guard = ScreenGuard(self._keyboard) if pty and os.isatty(STDOUT) else None
 
     def show(self, chunk: Chunk) -> None:
         if self._guard:
@@ -35,6 +40,16 @@ class Display:
 
     def redraw(self, snapshot: bytes, rows: int) -> None:
         console.write_all(STDOUT, self._guard.redraw(snapshot, rows) if self._guard else snapshot)
+
+    def update_keyboard(self) -> None:
+        """Act on what the terminal has answered about its keyboard."""
+        if changes := self._keyboard.update():
+            console.write_all(STDOUT, changes)
+
+    def erase(self) -> None:
+        """Take away the screen that `redraw` has drawn."""
+        if self._guard:
+            console.write_all(STDOUT, self._guard.erase())
 
     def __enter__(self) -> Self:
         return self

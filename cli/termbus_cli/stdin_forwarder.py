@@ -8,6 +8,8 @@ from functools import partial
 
 from termbus import Handle
 from termbus_cli import console
+from termbus_cli.key_filter import KeyFilter
+from termbus_cli.keyboard_guard import KeyboardGuard
 from termbus_contracts.errors import TermbusError
 
 # When leaving a run, how long to wait for input that is still being sent to it.
@@ -25,6 +27,11 @@ class StdinForwarder:
         self.detached = threading.Event()
         self.failure: TermbusError | None = None
         """Why some input never reached a run that was still reading."""
+        self.keyboard = KeyboardGuard()
+        self._keys = KeyFilter(detach_key, self.keyboard)
+        # Guards `_keys`, and is notified when the terminal has been asked something, or may have answered.
+        self._keys_changed = threading.Condition()
+        self._flush_timer: threading.Timer | None = None
         self._queue: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         # Keys are read without limit, so that the detach key works even while the run is not reading.
         self._free_slots = None if detach_key else threading.Semaphore(_MAX_QUEUED_READS)
@@ -40,8 +47,7 @@ class StdinForwarder:
     @contextmanager
     def forwarding(self, write: Callable[[bytes], object], *, eof_to: Handle | None = None) -> Iterator[None]:
         """Give stdin to `write` for the length of the block."""
-        if self._reader_thread.ident is None:
-            self._reader_thread.start()
+        self._start_reading()
         finished = threading.Event()
         sender = threading.Thread(target=self._send, args=(write, eof_to, finished.is_set), daemon=True)
         sender.start()
@@ -55,19 +61,65 @@ class StdinForwarder:
         # A sender that is still running would take input that is meant for the next run.
         sender.join(_FLUSH_SECONDS)
 
-    def _read(self) -> None:
-        try:
-            while (not self._free_slots or self._free_slots.acquire()) and (data := self._source()):
-                if self.detach_key and self.detach_key in data:
-                    if before := data.partition(self.detach_key)[0]:
-                        self._queue.put(before)
-                    self.detached.set()
-                    break
+    def wait_for_answers(self) -> None:
+        """Read on until the terminal has answered `keyboard`, so that nothing up to there is left for the shell."""
+        if seconds := self.keyboard.seconds_to_answer:
+            self._start_reading()
+            with self._keys_changed:
+                self._keys_changed.notify_all()
+                self._keys_changed.wait_for(lambda: not self.keyboard.seconds_to_answer, seconds)
+
+    def _start_reading(self) -> None:
+        if self._reader_thread.ident is None:
+            self._reader_thread.start()
+
+    def _wait_to_read(self) -> None:
+        if self.detached.is_set():
+            # What is typed from here on is for the shell.
+            with self._keys_changed:
+                self._keys_changed.wait_for(lambda: self.keyboard.seconds_to_answer)
+        elif self._free_slots:
+            self._free_slots.acquire()
+
+    def _filter(self, data: bytes) -> None:
+        with self._keys_changed:
+            if self._flush_timer:
+                self._flush_timer.cancel()
+            data = self._keys.feed(data)
+            if (seconds := self._keys.flush_after) == 0:
+                data += self._keys.flush()
+            elif seconds:
+                self._flush_timer = threading.Timer(seconds, self._flush)
+                self._flush_timer.daemon = True
+                self._flush_timer.start()
+            if data:
                 self._queue.put(data)
-        except OSError as error:
-            self.failure = TermbusError("INVALID", f"stdin cannot be read ({error.strerror}): pass --no-stdin")
+            elif self._free_slots:
+                self._free_slots.release()
+            if self._keys.detached:
+                self.detached.set()
+                self._end_input()
+            self._keys_changed.notify_all()
+
+    def _flush(self) -> None:
+        with self._keys_changed:
+            if data := self._keys.flush():
+                self._queue.put(data)
+
+    def _end_input(self) -> None:
         self._at_eof = True
         self._queue.put(None)
+
+    def _read(self) -> None:
+        try:
+            self._wait_to_read()
+            while data := self._source():
+                self._filter(data)
+                self._wait_to_read()
+        except OSError as error:
+            self.failure = TermbusError("INVALID", f"stdin cannot be read ({error.strerror}): pass --no-stdin")
+        self._flush()
+        self._end_input()
 
     def _take(self) -> bytes:
         """Wait for input, and return all that is queued. A None in the queue ends the wait without any."""

@@ -12,13 +12,14 @@ from termbus_cli import console
 from termbus_cli.display import STDOUT, Display
 from termbus_cli.printing import command_line, print_gap, print_notice, terminal_size
 from termbus_cli.screen_guard import RESTORE_TITLE, SAVE_TITLE
+from termbus_cli.shown_history import ShownHistory
 from termbus_cli.signals import handle_signals
 from termbus_cli.stdin_forwarder import StdinForwarder
-from termbus_contracts.config import MIB
+from termbus_contracts.config import KIB, MIB
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.events import Chunk
 from termbus_contracts.fields import Request
-from termbus_contracts.operations.output import GetSnapshot
+from termbus_contracts.operations.output import GetSnapshot, Read
 from termbus_contracts.operations.process import Release, Resize, SendSignal
 from termbus_contracts.runs import Run
 
@@ -29,6 +30,9 @@ _MAX_LAG_BYTES = MIB
 _DETACH_POLL_SECONDS = 0.1
 # How long to retry a request while the user waits for it. It is enough for a service to restart.
 _INTERACTIVE_RETRY_SECONDS = 2.0
+# On leaving, how long to wait for the run's screen, and how much output may still be shown to catch up with it.
+_LEAVE_SECONDS = 1.0
+_LEAVE_BYTES = 64 * KIB
 
 
 def key_byte(name: str) -> bytes:
@@ -56,6 +60,13 @@ def print_detached(run: Run, target: str | None = None) -> None:
     print_notice(f"detached. Come back with `{command_line(['termbus', 'attach', target or run.id])}`")
 
 
+def _discard_key_releases(stdin: StdinForwarder) -> None:
+    """A key can be released before the terminal has stopped reporting that. The shell must not get the report."""
+    with suppress(OSError):
+        console.write_all(STDOUT, stdin.keyboard.ask_after_releases())
+        stdin.wait_for_answers()
+
+
 class Viewer:
     def __init__(self, client: Client, handle: Handle, stdin: StdinForwarder | None) -> None:
         self._client = client
@@ -64,6 +75,7 @@ class Viewer:
         self._name = os.urandom(8).hex()
         self._pty_on_terminal = handle.run.pty and os.isatty(STDOUT)
         self._resize_lock = threading.Lock()
+        self._shown_until = 0
         self.had_gaps = False
         """Whether some output could not be shown."""
 
@@ -83,26 +95,82 @@ class Viewer:
                 )
             if self._pty_on_terminal:
                 stack.enter_context(self._share_size_and_title(fit=fit))
-            display = stack.enter_context(Display(pty=run.pty))
-            offset = 0
+            display = stack.enter_context(self._display(attaching=attaching))
             if attaching and self._pty_on_terminal and run.started_at:
-                snapshot = self._client.call(GetSnapshot(run.id))
-                display.redraw(snapshot.data, terminal_size()[1])
-                offset = snapshot.offset
+                self._redraw(display, self._client.call(GetSnapshot(run.id)))
             if stdin:
                 stack.enter_context(stdin.forwarding_to(self._handle, viewer=self._name, forward_eof=not attaching))
-            self._show_output(display, offset)
+            self._show_output(display)
         return self._handle.run
 
-    def _show_output(self, display: Display, offset: int) -> None:
+    @contextmanager
+    def _display(self, *, attaching: bool) -> Iterator[Display]:
+        keys = self._stdin if self._pty_on_terminal and interactive() else None
+        # These are undone from the last to the first.
+        with ExitStack() as stack:
+            if keys:
+                stack.callback(_discard_key_releases, keys)
+            display = stack.enter_context(Display(pty=self._handle.run.pty, keyboard=keys.keyboard if keys else None))
+            if self._pty_on_terminal:
+                stack.callback(self._leave_screen, display, attaching=attaching)
+            if keys:
+                stack.callback(keys.wait_for_answers)
+            yield display
+
+    def _show(self, display: Display, chunk: Chunk) -> None:
+        display.show(chunk)
+        self._shown_until = chunk.offset + len(chunk.data)
+
+    def _redraw(self, display: Display, snapshot: Snapshot) -> None:
+        rows = terminal_size()[1]
+        display.redraw(ShownHistory(self._handle.run).without_shown(snapshot, rows), rows)
+        self._shown_until = snapshot.offset
+
+    def _leave_screen(self, display: Display, *, attaching: bool) -> None:
+        """Note how much of the scrollback this terminal has. Erase a live run's screen, which the next attach draws."""
+        run = self._handle.run
+        if (run.ended and not attaching) or not (found := self._last_screen()):
+            return
+        snapshot, unshown = found
+        # The terminal may have hung up.
+        with suppress(OSError):
+            for chunk in unshown:
+                self._show(display, chunk)
+            ShownHistory(run).remember(snapshot)
+            # A terminal of another size may still show lines that the run has scrolled away.
+            if not run.ended and (snapshot.cols, snapshot.rows) == terminal_size():
+                display.erase()
+
+    def _last_screen(self) -> tuple[Snapshot, list[Chunk]] | None:
+        """The run's screen and the output that this terminal lacks of it, if they can be had in a moment."""
+        run_id = self._handle.run.id
+        found: list[tuple[Snapshot, list[Chunk]]] = []
+
+        def fetch() -> None:
+            with suppress(TermbusError):
+                snapshot = self._client.call(GetSnapshot(run_id), retry=0)
+                if not (missing := snapshot.offset - self._shown_until):
+                    found.append((snapshot, []))
+                elif 0 < missing <= _LEAVE_BYTES:
+                    output = self._client.call(Read(run_id, self._shown_until, missing), retry=0)
+                    found.append((snapshot, output.chunks))
+
+        # In a thread, since a busy screen keeps a request waiting for many seconds.
+        thread = threading.Thread(target=fetch, daemon=True)
+        thread.start()
+        thread.join(_LEAVE_SECONDS)
+        return found[0] if found else None
+
+    def _show_output(self, display: Display) -> None:
         stdin = self._stdin
         max_lag = _MAX_LAG_BYTES if self._pty_on_terminal else None
-        with closing(self._handle.follow(offset, max_lag=max_lag, heartbeat=_DETACH_POLL_SECONDS)) as items:
+        with closing(self._handle.follow(self._shown_until, max_lag=max_lag, heartbeat=_DETACH_POLL_SECONDS)) as items:
             for item in items:
+                display.update_keyboard()
                 if isinstance(item, Chunk):
-                    display.show(item)
+                    self._show(display, item)
                 elif isinstance(item, Snapshot):
-                    display.redraw(item.data, terminal_size()[1])
+                    self._redraw(display, item)
                 elif isinstance(item, Gap):
                     self.had_gaps = True
                     print_gap(self._handle.run, item)

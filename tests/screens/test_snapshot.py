@@ -29,6 +29,7 @@ SITUATIONS = {
     "margins and origin mode": "\x1b[2;3r\x1b[?6ha\r\nb\r\nc\x1b[Hd",
     "each buffer's margins": "\x1b[2;3r\x1b[?1049h\x1b[3Ha\n\x1b[?1049l\x1b[3Hb\nc",
     "modes": "\x1b[?1;1000;1002;1006;2004h\x1b[?25l\x1b=\x1b[5 q\x1b[?1003lab\r\x1b[4hc",
+    "keyboard modes, which xterm.js ignores": "a\x1b[>1u\x1b[?47h\x1b[=2u\x1b[?47l\x1b[>4;2mb\x1b[?1049hc",
     "a soft reset": "\x1b[?1;2004h\x1b[?25l\x1b[2;3r\x1b[31mab\x1b[!pc",
     "a full reset": "a\x1b[?1049;1000h\x1b]2;t\x07\x1bcb",
     "titles": "\x1b]2;一\x07\x1b[22t\x1b]0;two\x1b\\\x1b[23t",

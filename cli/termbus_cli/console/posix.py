@@ -23,6 +23,7 @@ TERMINATING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _READ_BYTES = 512 << 10
 # How soon a job that was brought to the foreground starts to read its terminal.
 _BACKGROUND_PAUSE_SECONDS = 0.2
+_LINUX_PTY_MAJORS = range(136, 144)
 
 
 @contextmanager
@@ -116,3 +117,11 @@ def on_suspend(paused: Callable[[], AbstractContextManager[None]]) -> Iterator[N
         yield
     finally:
         signal.signal(signal.SIGTSTP, before)
+
+
+def terminal_id() -> str:
+    """Tells the terminal on stdout from every other, also from an earlier one with the same device."""
+    device = os.fstat(1)
+    # Linux makes a PTY's device file anew each time. Any other file outlasts its terminal.
+    is_made_anew = sys.platform == "linux" and os.major(device.st_rdev) in _LINUX_PTY_MAJORS
+    return f"{device.st_rdev} {device.st_ctime_ns if is_made_anew else os.getsid(0)}"

@@ -103,3 +103,8 @@ def on_resize(callback: Callable[[], None]) -> Iterator[None]:
 def on_suspend(paused: Callable[[], AbstractContextManager[None]]) -> AbstractContextManager[None]:
     """Windows has no job control."""
     return nullcontext()
+
+
+def terminal_id() -> str:
+    """Tells this console from every other. A pseudoconsole has a window too, which is hidden."""
+    return str(ctypes.WinDLL("kernel32").GetConsoleWindow())

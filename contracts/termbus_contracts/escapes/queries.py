@@ -47,10 +47,12 @@ _REPORTING_MODES = frozenset({b"2048", b"9001"})
 class QueryFilter:
     """One for each stream. What comes out does not depend on how the stream was split."""
 
-    def __init__(self, on_passed: Callable[[EscapeSequence], None] | None = None) -> None:
-        """`on_passed` sees each sequence that is let through, except for those that only draw or move the cursor."""
+    def __init__(self, rewrite: Callable[[EscapeSequence, bytes], bytes] | None = None) -> None:
+        """`rewrite` is given each sequence that is let through, and its bytes, and returns the bytes to send. It does
+        not see those that only draw or move the cursor.
+        """
         self._tokenizer = Tokenizer(_NEVER_QUERIES, c1=True)
-        self._on_passed = on_passed
+        self._rewrite = rewrite
         # Whether the last token is a sequence that lacks its own last byte, and whether that one was removed.
         self._open = self._removed = False
 
@@ -77,8 +79,10 @@ class QueryFilter:
         else:
             substitute = _substitute(sequence)
         self._open, self._removed = sequence.end in (b"", b"\x1b"), substitute is not None
-        if self._on_passed and substitute != b"":
-            self._on_passed(sequence)
+        if self._rewrite and substitute != b"":
+            passed = substitute or sequence.raw
+            if (rewritten := self._rewrite(sequence, passed)) != passed:
+                substitute = rewritten
         if substitute is None:
             return sequence.raw
         # The query's ESC ended the sequence before it. Without an ST, what follows would become a part of that one.

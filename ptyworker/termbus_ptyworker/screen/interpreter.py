@@ -44,7 +44,8 @@ class Interpreter:
         """Gives the reply, which is empty unless the sequence is a query."""
         kind, body, end = sequence.kind, sequence.body, sequence.end
         if kind == CSI:
-            return self._csi(body, end, effects)
+            is_keyboard_mode = self.modes.keyboard.apply(sequence, self.modes.alternate)
+            return "" if is_keyboard_mode else self._csi(body, end, effects)
         if kind == OSC:
             return self._osc(body.decode(), "\a" if end == b"\a" else "\x1b\\", effects)
         if kind == ESC:

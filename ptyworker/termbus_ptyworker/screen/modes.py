@@ -1,5 +1,7 @@
 """Modes, margins and the cursor's shape, with the meanings that xterm.js 6.0 gives them."""
 
+from termbus_contracts.escapes.keyboard import KeyboardModes
+
 APPLICATION_CURSOR = 1
 ORIGIN = 6
 AUTOWRAP = 7
@@ -47,6 +49,8 @@ class Modes:
         self.hidden_margins: Margins = None
         # The parameter of DECSCUSR (`CSI Ps SP q`). 0 leaves the shape to the viewer.
         self.cursor_shape = 0
+        # xterm.js has none of these. They are kept for the terminals that attach.
+        self.keyboard = KeyboardModes()
 
     def set_dec(self, mode: int, enabled: bool) -> None:
         for group in (_MOUSE_PROTOCOLS, _MOUSE_ENCODINGS):
@@ -79,6 +83,7 @@ class Modes:
         self.ansi.discard(INSERT)
         self.alternate = False
         self.margins = self.hidden_margins = None
+        self.keyboard = KeyboardModes()
         self.cursor_shape = 0
 
     def report_dec(self, mode: int) -> int:
