@@ -31,7 +31,7 @@ _DETACH_POLL_SECONDS = 0.1
 # How long to retry a request while the user waits for it. It is enough for a service to restart.
 _INTERACTIVE_RETRY_SECONDS = 2.0
 # On leaving, how long to wait for the run's screen, and how much output may still be shown to catch up with it.
-_LEAVE_SECONDS = 1.0
+_LEAVE_SECONDS = 2.0
 _LEAVE_BYTES = 64 * KIB
 
 

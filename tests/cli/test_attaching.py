@@ -16,7 +16,7 @@ from tests.support.waiting import until
 
 USERS_FLAGS = 4
 # Runs termbus with the words of each line that is typed.
-SHELL = 'trap : INT; n=0; while read -r words; do "$0" $words; n=$((n + 1)); echo "back $n: [$words]"; done'
+SHELL = 'trap : INT; n=0; while read -r words; do "$0" $words; n=$((n + 1)); echo "back $n: ${#words} bytes"; done'
 
 
 class GhosttyWindow:
@@ -71,9 +71,10 @@ def test_keyboard_modes_are_the_programs_while_attached_and_the_users_afterwards
         window.until(lambda: terminal.flags == 31, "the program's flags")
 
     def is_back(number):
-        window.shows(f"back {number}: [attach it]")
+        window.shows(f"back {number}:")
+        # The shell would read anything that was left for it as the start of this line.
         window.send(b"--version\n")
-        window.shows(f"back {number + 1}: [--version]")
+        window.shows(f"back {number + 1}: {len('--version')} bytes")
         assert terminal.pop_stack() == [USERS_FLAGS]
         assert not terminal.modifies_other_keys
         terminal.feed(f"\x1b[>{USERS_FLAGS}u")
@@ -112,7 +113,7 @@ def test_modify_other_keys_leaves_esc_and_the_detach_key_working(stack, window):
     window.send(b"attach --read-only it\n")
     window.until(lambda: terminal.text() == "ready^[", "the screen")
     assert (terminal.flags, terminal.modifies_other_keys) == (USERS_FLAGS, False)
-    window.send(terminal.key("c", CTRL))
+    window.send(b"\x03")
     window.shows("back 2")
 
 

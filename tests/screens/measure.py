@@ -12,6 +12,7 @@ from termbus_ptyworker.screen import open_screen
 
 LOG_LINE = b"\x1b[32m2024-01-01 12:00:00\x1b[0m \x1b[1;34mINFO\x1b[0m request %d was handled with status ok\r\n"
 GREP_LINE = b"\x1b[32m\x1b[K%d\x1b[m\x1b[K: a line of source code with a \x1b[01;31m\x1b[Kmatch\x1b[m\x1b[K in it\r\n"
+LINK_LINE = b"\x1b]8;;file:///a/b/%d\x1b\\some file name here\x1b]8;;\x1b\\ text\r\n"
 BATCH = 64 * 1024
 
 
@@ -60,6 +61,7 @@ def speed():
         "grep --color, MB/s": megabytes_a_second(screen.feed, lines(GREP_LINE, 100_000)),
         "coloured log, MB/s": megabytes_a_second(screen.feed, log),
         "full snapshot, ms": best_seconds(type(screen).snapshot, [screen]) * 1000,
+        "snapshot of links, ms": best_seconds(type(screen).snapshot, [screen_after(lines(LINK_LINE, 7000))]) * 1000,
         "filter on the log, MB/s": megabytes_a_second(QueryFilter().feed, log),
     }
 
