@@ -60,7 +60,8 @@ def _prepare(request: PlanTask, traits: Traits, config: Config) -> tuple[DryRunR
     if command is None:
         return result, step.spec, None
     on_pipes = structs.replace(with_traits(step.spec, traits), kind="task", pty=False, elevate=False)
-    launch = resolve(LaunchSpec.of(on_pipes), request.place.root, config, WORKER_ENVIRONMENT.current())
+    piped = LaunchSpec.of(on_pipes)
+    launch = resolve(piped, request.place.root, config, WORKER_ENVIRONMENT.for_run(piped))
     try:
         return result, step.spec, launch.with_command(with_arguments(command, request.args))
     except TermbusError as error:

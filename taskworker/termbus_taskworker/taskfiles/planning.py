@@ -58,7 +58,7 @@ def plan_task(request: PlanTask, config: Config) -> PlannedTask:
 
 def _invocation(folder: Path, inputs: dict[str, str], request: PlanTask, config: Config) -> Invocation:
     caller = LaunchSpec(env=request.env, clear_env=request.clear_env)
-    inherited = child_environment(caller, None, config, WORKER_ENVIRONMENT.current(), str(folder)).variables
+    inherited = child_environment(caller, None, config, WORKER_ENVIRONMENT.for_run(caller), str(folder)).variables
     return Invocation(inherited, lambda name: any(fnmatch(name, pattern) for pattern in config.env.deny), [], inputs)
 
 
