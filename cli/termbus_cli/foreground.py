@@ -1,27 +1,17 @@
-"""Runs in the foreground: this process passes on stdin and signals, shows the output, and exits with the run's code."""
+"""A run in the foreground: this process passes on stdin and signals, shows the output, and exits with its code."""
 
 import os
-import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack
 
 from termbus import Client, Handle
-from termbus.results import NO_RESULT, SIGNALLED, exit_status
+from termbus.results import NO_RESULT
 from termbus_cli import console
 from termbus_cli.display import Display
-from termbus_cli.printing import print_notice, print_problems
-from termbus_cli.signals import exit_on_signals, handle_signals
+from termbus_cli.job_control import BROKEN_PIPE_CODE, JobControl
+from termbus_cli.printing import print_notice
 from termbus_cli.stdin_forwarder import StdinForwarder
 from termbus_cli.viewer import DETACH_KEY, Viewer, interactive, key_byte, print_detached
-from termbus_contracts.errors import TermbusError
-from termbus_contracts.fields import Signal
-from termbus_contracts.runs import Run
-
-_BROKEN_PIPE_CODE = SIGNALLED + 13
-# A suspended process cannot renew its lease, so it first takes the longest that is allowed.
-_SUSPENDED_LEASE_SECONDS = 3600.0
-_RESUMED_LEASE_SECONDS = 30.0
 
 
 def has_stdin() -> bool:
@@ -35,23 +25,20 @@ def has_stdin() -> bool:
 
 
 class Foreground:
-    """Shows `steps` one after another. The last is the one whose result counts."""
-
-    def __init__(self, client: Client, steps: Sequence[Handle], *, forward_stdin: bool) -> None:
+    def __init__(self, client: Client, handle: Handle, *, forward_stdin: bool) -> None:
         self._client = client
-        self._steps = steps
+        self._handle = handle
         self._forward_stdin = forward_stdin
-        self._interrupted = False
-        self._output_complete = True
+        self._job = JobControl([handle])
 
     def read(self, source: Callable[[], bytes] = console.read_input) -> int:
-        """Be the reader of one run with `backpressure`, and return the exit code. `source` reads stdin."""
-        (handle,) = self._steps
+        """Be the reader of a run with `backpressure`, and return the exit code. `source` reads stdin."""
+        handle = self._handle
         stdin = StdinForwarder(source=source) if self._forward_stdin else None
-        with self._stop_runs_on_exit(), ExitStack() as stack:
-            stack.enter_context(console.on_suspend(lambda: self._run_suspended(handle)))
+        with self._job.stop_on_exit(), ExitStack() as stack:
+            stack.enter_context(console.on_suspend(self._job.suspended))
             display = stack.enter_context(Display(pty=handle.run.pty))
-            self._announce(handle.run)
+            announce_if_queued(handle)
             if stdin:
                 stack.enter_context(stdin.forwarding_to(handle))
             try:
@@ -60,82 +47,29 @@ class Foreground:
             except BrokenPipeError:
                 # Closing the client stops the run, with the reason that its reader left.
                 self._client.close()
-                return _BROKEN_PIPE_CODE
+                return BROKEN_PIPE_CODE
         if stdin and stdin.failure:
             raise stdin.failure
-        return self._report_and_get_code()
+        self._job.report(handle.run)
+        return self._job.exit_code(handle.run, output_complete=True)
 
     def view(self, *, fit: bool = True) -> int:
-        """Be a viewer of each run in turn, and return the exit code."""
+        """Be a viewer of the run, and return the exit code."""
         stdin = StdinForwarder(key_byte(DETACH_KEY) if interactive() else b"") if self._forward_stdin else None
+        viewer = Viewer(self._client, self._handle, stdin)
         try:
-            with self._stop_runs_on_exit():
-                for handle in self._steps:
-                    self._announce(handle.refresh())
-                    viewer = Viewer(self._client, handle, self._stdin_for(handle, stdin))
-                    run = viewer.watch(attaching=False, fit=fit)
-                    self._output_complete &= not viewer.had_gaps
-                    if not run.ended:
-                        print_detached(run)
-                        return NO_RESULT
-                    if handle is not self._steps[-1]:
-                        print_problems(run)
+            with self._job.stop_on_exit():
+                announce_if_queued(self._handle)
+                run = viewer.watch(attaching=False, fit=fit)
         except BrokenPipeError:
-            return _BROKEN_PIPE_CODE
-        return self._report_and_get_code()
+            return BROKEN_PIPE_CODE
+        if not run.ended:
+            print_detached(run)
+            return NO_RESULT
+        self._job.report(run)
+        return self._job.exit_code(run, output_complete=not viewer.had_gaps)
 
-    def _stdin_for(self, step: Handle, stdin: StdinForwarder | None) -> StdinForwarder | None:
-        """Every step gets a terminal's input. Only the last gets piped input, which an earlier one would use up."""
-        if stdin is None or step is self._steps[-1] or os.isatty(0):
-            return stdin
-        return StdinForwarder(source=lambda: b"")
 
-    def _announce(self, run: Run) -> None:
-        if len(self._steps) > 1 and run.status != "skipped":
-            print_notice(f"{run.name} (run {run.id})")
-        elif run.status == "queued" and os.isatty(2):
-            print_notice(f"run {run.id} is queued")
-
-    def _report_and_get_code(self) -> int:
-        run = self._steps[-1].run
-        if not (self._interrupted and run.reason == "stop" and not run.warnings):
-            print_problems(run)
-        code = exit_status(run)
-        if code == NO_RESULT and self._interrupted:
-            return SIGNALLED + signal.SIGINT
-        return code or (0 if self._output_complete and not run.incomplete else NO_RESULT)
-
-    @contextmanager
-    def _stop_runs_on_exit(self) -> Iterator[None]:
-        """Stop the runs if an error or a signal ends the block. Ctrl+C stops them, and a second one kills them."""
-        try:
-            with exit_on_signals(), handle_signals([signal.SIGINT], self._on_interrupt):
-                yield
-        except BaseException as error:
-            self._stop("SIGKILL" if isinstance(error, KeyboardInterrupt) else None)
-            raise
-
-    def _on_interrupt(self, _number: int) -> None:
-        if self._interrupted:
-            raise KeyboardInterrupt
-        self._interrupted = True
-        # In another thread, so that what the run prints while it cleans up is still shown.
-        threading.Thread(target=self._stop, args=("SIGINT",), daemon=True).start()
-
-    def _stop(self, first_signal: Signal | None) -> None:
-        # Last first, so that no step starts because an earlier one has just ended well.
-        for handle in reversed(self._steps):
-            with suppress(TermbusError):
-                handle.stop(first_signal)
-
-    @contextmanager
-    def _run_suspended(self, handle: Handle) -> Iterator[None]:
-        self._renew_and_signal(handle, "SIGSTOP", _SUSPENDED_LEASE_SECONDS)
-        yield
-        self._renew_and_signal(handle, "SIGCONT", _RESUMED_LEASE_SECONDS)
-
-    def _renew_and_signal(self, handle: Handle, name: Signal, lease: float) -> None:
-        with suppress(TermbusError):
-            handle.renew_lease(lease)
-        with suppress(TermbusError):
-            handle.signal(name)
+def announce_if_queued(handle: Handle) -> None:
+    if handle.run.status == "queued" and os.isatty(2):
+        print_notice(f"run {handle.id} is queued")

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 from termbus import Handle
 from termbus.results import NO_RESULT, SIGNALLED, exit_status
+from termbus_cli.printing import print_problems
 from termbus_cli.signals import exit_on_signals, handle_signals
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Signal
@@ -44,6 +45,11 @@ class JobControl:
         first_signal = "SIGKILL" if self.interrupted else "SIGINT"
         self.interrupted = True
         threading.Thread(target=self._stop, args=(first_signal,), daemon=True).start()
+
+    def report(self, run: Run) -> None:
+        """Tell what is unusual about an ended run. That Ctrl+C has stopped it is not."""
+        if not (self.interrupted and run.reason == "stop" and not run.warnings):
+            print_problems(run)
 
     def exit_code(self, run: Run, *, output_complete: bool) -> int:
         code = exit_status(run)

@@ -28,17 +28,17 @@ def run_on_pipes(client: Client, argv: Argv, options: RunOptions, *, forward_std
 
         @cache
         def relay_has_stdin() -> bool:
-            return bool(relay and relay.is_stdin and _reaches_relay(client, handle.run.id, relay))
+            return bool(relay and relay.is_stdin and reaches_relay(client, handle.run.id, relay))
 
         def read_stdin() -> bytes:
             if relay_has_stdin():
                 threading.Event().wait()
             return console.read_input()
 
-        return Foreground(client, [handle], forward_stdin=forward_stdin).read(read_stdin)
+        return Foreground(client, handle, forward_stdin=forward_stdin).read(read_stdin)
 
 
-def _reaches_relay(client: Client, id: str, relay: TerminalRelay) -> bool:
+def reaches_relay(client: Client, id: str, relay: TerminalRelay) -> bool:
     """Wait for the run's start. One on another machine, or on older services, never connects, and has a stdin pipe."""
     while not relay.was_reached():
         time.sleep(_QUEUED_POLL_SECONDS)

@@ -121,7 +121,8 @@ def test_a_passphrase_is_asked_without_echo_through_ctrl_z_and_ctrl_c(stack, she
     command = running(stack, "it")
     shell.press("C-z")
     shell.ends(148)
-    assert (command.name(), command.status()) == ("ssh-keygen", psutil.STATUS_STOPPED)
+    assert command.name() == "ssh-keygen"
+    until(lambda: command.status() == psutil.STATUS_STOPPED)
     shell.start("bg")
     until(lambda: command.status() != psutil.STATUS_STOPPED)
     shell.start("fg")

@@ -63,10 +63,13 @@ def test_ctrl_c_starts_nothing_more_although_the_step_exits_well(stack, outer):
         tasks.test = { shell = "touch tested", needs = ["build"] }
         tasks.deploy = { shell = "true", needs = ["test"] }
     """)
-    for number, redirection in enumerate(("", "> >(trap '' INT; cat)")):
+    kitty_ctrl_c = ("-l", "\x1b[99;5u")
+    for number, (redirection, keys) in enumerate(
+        (("", ["C-c"]), ("> >(trap '' INT; cat)", ["C-c"]), ("", kitty_ctrl_c))
+    ):
         outer.enter(f"clear; termbus task deploy {redirection}; echo code {number} $?")
         outer.shows("building 2")
-        outer.press("C-c")
+        outer.press(*keys)
         outer.shows(f"code {number} 130")
         outer.shows("trapped")
         outer.enter("clear")

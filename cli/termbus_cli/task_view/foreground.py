@@ -8,11 +8,16 @@ from contextlib import suppress
 from termbus import Client, Handle, OlderServices
 from termbus.results import NO_RESULT
 from termbus_cli import console
+from termbus_cli.foreground import announce_if_queued
 from termbus_cli.job_control import BROKEN_PIPE_CODE, JobControl
-from termbus_cli.printing import print_notice, print_problems
+from termbus_cli.key_filter import KeyFilter
+from termbus_cli.keyboard_guard import KeyboardGuard
+from termbus_cli.piped_foreground import reaches_relay
+from termbus_cli.printing import print_notice
 from termbus_cli.stdin_forwarder import StdinForwarder
 from termbus_cli.task_view.parallel import ParallelSteps
 from termbus_cli.task_view.stages import stages
+from termbus_cli.terminal_relay import TerminalRelay
 from termbus_cli.viewer import DETACH_KEY, Viewer, interactive, key_byte, print_detached
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.runs import Run
@@ -21,9 +26,11 @@ _CTRL_C = b"\x03"
 
 
 class TaskForeground:
-    def __init__(self, client: Client, task: Handle, *, forward_stdin: bool, piped: bool) -> None:
-        """`piped` steps wait for this reader, and reach the user's terminal through a TerminalRelay."""
-        self._piped = piped
+    def __init__(
+        self, client: Client, task: Handle, *, forward_stdin: bool, piped: bool, relay: TerminalRelay | None
+    ) -> None:
+        """`piped` steps wait for this reader, and reach the user's terminal through the `relay`."""
+        self._relay = relay
         self._client = client
         self._task = task
         self._handles = {handle.id: handle for handle in (*_steps(client, task, backpressure=piped), task)}
@@ -45,8 +52,7 @@ class TaskForeground:
         except BrokenPipeError:
             return BROKEN_PIPE_CODE
         run = self._task.run
-        if not (self._job.interrupted and run.reason == "stop" and not run.warnings):
-            print_problems(run)
+        self._job.report(run)
         complete = self._output_complete and not any(handle.run.incomplete for handle in self._handles.values())
         deciding = self._handles.get(run.failed_step or "", self._task).run
         return self._job.exit_code(deciding, output_complete=complete)
@@ -54,9 +60,9 @@ class TaskForeground:
     def _show_stage(self, steps: Sequence[Handle]) -> None:
         self._showing_steps = self._task not in steps
         for step in steps:
-            self._announce(step.refresh())
-            if step is not self._task and step.run.pty and self._stdin and not os.isatty(0):
-                _send_eof(step)
+            self._announce(step)
+            if self._stdin and not self._takes_stdin(step):
+                threading.Thread(target=self._end_stdin_unless_relayed, args=(step,), daemon=True).start()
         if len(steps) > 1:
             parallel = ParallelSteps(steps, self._notices)
             parallel.watch(self._stdin if interactive() and any(step.run.pty for step in steps) else None)
@@ -72,19 +78,26 @@ class TaskForeground:
 
     def _takes_stdin(self, step: Handle) -> bool:
         """Piped input is for the task itself, and an earlier step would use it up. Keys are for any step."""
-        return (step.run.pty or not self._piped) if os.isatty(0) else step is self._task
+        return (step.run.pty or not self._relay) if os.isatty(0) else step is self._task
+
+    def _end_stdin_unless_relayed(self, step: Handle) -> None:
+        """A step that read its stdin would wait for ever. This waits for as long as the step is queued."""
+        if not (self._relay and self._relay.is_stdin and reaches_relay(self._client, step.id, self._relay)):
+            with suppress(TermbusError):
+                step.write_eof()
 
     def _read_input(self) -> bytes:
         """Ctrl+C in a step stops the task. As a key it would reach the step alone, which might then exit well."""
-        while _CTRL_C in (data := console.read_input()) and self._showing_steps and os.isatty(0):
+        while (data := console.read_input()) and self._showing_steps and os.isatty(0) and _has_ctrl_c(data):
             self._job.interrupt()
         return data
 
-    def _announce(self, run: Run) -> None:
-        if len(self._handles) > 1 and (run.started_at or not run.ended):
+    def _announce(self, step: Handle) -> None:
+        run = step.refresh()
+        if len(self._handles) == 1:
+            announce_if_queued(step)
+        elif run.started_at or not run.ended:
             print_notice(f"{run.name} (run {run.id})")
-        elif run.status == "queued" and os.isatty(2):
-            print_notice(f"run {run.id} is queued")
 
     def _notices(self, step: Run) -> list[str]:
         """What an ended step's output does not show."""
@@ -113,11 +126,8 @@ def _steps(client: Client, task: Handle, *, backpressure: bool = False) -> list[
         return list({step.id: step for handle in earlier for step in (*_steps(client, handle), handle)}.values())
 
 
-def _send_eof(step: Handle) -> None:
-    """A step that reads its PTY would wait for ever. The step may still be queued, so this does not wait for it."""
-
-    def send() -> None:
-        with suppress(TermbusError):
-            step.write_eof()
-
-    threading.Thread(target=send, daemon=True).start()
+def _has_ctrl_c(keys: bytes) -> bool:
+    """In any of the forms that a step can ask the terminal for."""
+    finder = KeyFilter(_CTRL_C, KeyboardGuard())
+    finder.feed(keys)
+    return finder.detached

@@ -73,5 +73,5 @@ def command(
     # A slow terminal can skip ahead to the current screen. A pipe or file needs every byte, so the run waits for it.
     as_viewer = on_pty and os.isatty(STDOUT)
     handle = start_in_foreground(client, argv, options, {}, backpressure=not as_viewer)
-    foreground = Foreground(client, [handle], forward_stdin=forward)
+    foreground = Foreground(client, handle, forward_stdin=forward)
     sys.exit(foreground.view(fit=not (flags["cols"] or flags["rows"])) if as_viewer else foreground.read())

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import click
@@ -15,6 +15,7 @@ from termbus_cli.background_run import print_started
 from termbus_cli.display import STDERR, STDOUT
 from termbus_cli.dry_run import print_dry_run
 from termbus_cli.foreground import has_stdin
+from termbus_cli.locale_coercion import undo_locale_coercion
 from termbus_cli.printing import print_json, print_notice, print_table, terminal_size
 from termbus_cli.safe_text import visible
 from termbus_cli.task_view.foreground import TaskForeground
@@ -75,6 +76,7 @@ def command(
       termbus task report > out.csv
       termbus task deploy --input stage=test --dry-run
     """
+    undo_locale_coercion()
     client = Client()
     search = {} if folder["cwd"] or folder["workspace"] else {"search_up": True}
     if name is None:
@@ -93,10 +95,16 @@ def command(
     if background:
         print_started(_call(client.start_task, asked, search).run, as_json)
         return
-    with ExitStack() as stack:
-        streams = _streams(stack, forward_stdin=not no_stdin)
+    forward = not no_stdin
+    piped_input = forward and has_stdin() and not os.isatty(0)
+    # A PTY is one stream that changes bytes, so it stands in only for a terminal that has all three.
+    piped = piped_input or not (os.isatty(STDOUT) and os.isatty(STDERR))
+    with relay_terminal() if piped else nullcontext() as relay:
+        streams = _pipes(piped_input) if piped else {"attached": forward and interactive()}
+        if relay:
+            streams |= {"tty_socket": relay.path, "tty_stdin": forward and relay.is_stdin}
         task = _call(client.start_task, asked, search | streams)
-        sys.exit(TaskForeground(client, task, forward_stdin=not no_stdin, piped="pty" in streams).show())
+        sys.exit(TaskForeground(client, task, forward_stdin=forward, piped=piped, relay=relay).show())
 
 
 def _call(operation: Callable[..., T], asked: dict[str, Any], wanted: dict[str, Any]) -> T:
@@ -107,15 +115,8 @@ def _call(operation: Callable[..., T], asked: dict[str, Any], wanted: dict[str, 
         return operation(**asked)
 
 
-def _streams(stack: ExitStack, *, forward_stdin: bool) -> dict[str, Any]:
-    """A PTY is one stream that changes bytes, so it stands in only for a terminal that has all three."""
-    piped_input = forward_stdin and has_stdin() and not os.isatty(0)
-    if os.isatty(STDOUT) and os.isatty(STDERR) and not piped_input:
-        return {"attached": forward_stdin and interactive()}
-    relay = stack.enter_context(relay_terminal())
-    terminal = {"tty_socket": relay.path, "tty_stdin": forward_stdin and relay.is_stdin} if relay else {}
+def _pipes(piped_input: bool) -> dict[str, Any]:
     return {
-        **terminal,
         "pty": False,
         "backpressure": True,
         "step_backpressure": True,
