@@ -24,6 +24,7 @@ from termbus_runtime.background import BackgroundTasks
 from termbus_runtime.fd_store import Started
 from termbus_workercore.context import WorkerContext
 from termbus_workercore.io.inflight import Flag, InflightFlags
+from termbus_workercore.launching.launch import Launch
 from termbus_workercore.recording.log_maintenance import LogMaintenance
 from termbus_workercore.recording.recorder import Recorder
 from termbus_workercore.recovery.adoption import TakeDescriptors
@@ -90,6 +91,10 @@ class LiveRun(ABC):
     @property
     def life(self) -> Lifecycle:
         return self._journal.entry.life
+
+    @property
+    def launch(self) -> Launch:
+        return self._journal.entry.launch
 
     @property
     def child(self) -> Child:

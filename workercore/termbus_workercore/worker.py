@@ -33,12 +33,14 @@ from termbus_workercore.io.output import Publisher
 from termbus_workercore.launching.launch import resolve
 from termbus_workercore.launching.worker_environment import WORKER_ENVIRONMENT
 from termbus_workercore.live_run import LiveRun
+from termbus_workercore.ports import describe_holder
 from termbus_workercore.recovery.adoption import Recovery
 from termbus_workercore.recovery.fd_store_client import DescriptorStoreClient
 from termbus_workercore.recovery.journal import Journal, JournalEntry
 from termbus_workercore.run.lifecycle import Cause, Lifecycle, State
 from termbus_workercore.run.outcome import failure, outcome
 from termbus_workercore.storage.archive import Archive
+from termbus_workercore.system.interface import Listener
 
 _REQUESTS = OPERATIONS | WORKER_OPERATIONS | STACK_OPERATIONS
 # How long a shutdown waits for the broker to acknowledge the last reports, or the supervisor to take the descriptors.
@@ -126,6 +128,11 @@ class Worker:
         if start.uid in self._runs or start.uid in self._unacknowledged:
             return
         try:
+            for port in start.spec.needs_free_ports:
+                if listeners := system.find_listeners(port):
+                    self._unacknowledged[start.uid] = None
+                    self._tasks.start(self._report_port_in_use(start, port, listeners))
+                    return
             run = self._create(start)
         except Exception as error:
             self._report_failed_start(start, error)
@@ -186,6 +193,13 @@ class Worker:
             log.error("run %s could not be prepared", start.spec.id, exc_info=error)
             failed = failure(error, State.STARTING, start.spec.name or start.spec.id)
             life, refusal = Lifecycle(cause=failed.cause, exit=failed.exit), None
+        self._report_never_started(start, life, refusal)
+
+    async def _report_port_in_use(self, start: Start, port: int, listeners: list[Listener]) -> None:
+        message = await asyncio.to_thread(describe_holder, port, listeners, self._service.home.workers)
+        self._report_never_started(start, Lifecycle(cause=Cause("port_in_use", message)))
+
+    def _report_never_started(self, start: Start, life: Lifecycle, refusal: str | None = None) -> None:
         self._unacknowledged[start.uid] = None
         state = ProcessState(**outcome(life), **_size(start.spec), ended_at=time.time())
         self._broker.report(start.uid, state, start.backup, refusal)

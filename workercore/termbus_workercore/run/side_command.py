@@ -1,4 +1,4 @@
-"""Running a command that is not a run of its own: a run's `on_stop`, or a task's `dry_run`."""
+"""Running a command that is not a run of its own: a run's `on_stop` or probe, or a task's `dry_run`."""
 
 import asyncio
 import os
@@ -59,10 +59,13 @@ async def wait_and_clean_up(process: Process, timeout: float) -> Exit | None:
         exited.cancel()
 
 
-async def run_and_capture(launch: Launch, timeout: float) -> Captured:
-    """Raises OSError if it cannot start. Its processes are gone on return, also after a cancellation."""
+async def run_and_capture(launch: Launch, timeout: float, uid: str | None = None) -> Captured:
+    """Raises OSError if it cannot start. Its processes are gone on return, also after a cancellation.
+
+    They have the mark of `uid`, or else one of their own.
+    """
     captured = Captured()
-    child = system.spawn_pipes(launch.command(os.urandom(12).hex(), captured.warnings.append), stdin=False)
+    child = system.spawn_pipes(launch.command(uid or os.urandom(12).hex(), captured.warnings.append), stdin=False)
     for source in child.sources.values():
         source.resume(captured)
     try:

@@ -41,6 +41,8 @@ class LiveFiles(Protocol):
 
 class Archive:
     def __init__(self, folder: Path, limits: Limits, live: set[str], on_problem: Callable[[str], None]) -> None:
+        self.folder = folder
+        """The worker's own, beside those of the other workers."""
         self._runs = private_folder(folder / "runs")
         self.grew = False
         """Whether a run has been added since the budgets were last enforced."""

@@ -28,12 +28,15 @@ else:
 if sys.platform == "linux":
     from termbus_runtime.linux import memfd_create as memory_file
     from termbus_workercore.system.linux.input_spool import MemoryInputSpool
+    from termbus_workercore.system.linux.listening import find_listeners, held_by, known_descendants
     from termbus_workercore.system.linux.output_spool import OutputSpools
 
     def open_input_spool(sink: Sink, inherited: int | None) -> InputSpool | None:
         return MemoryInputSpool(sink, inherited)
 
 else:
+    from termbus_workercore.system.portable_listening import find_listeners, held_by, known_descendants
+
     # Only Linux has the descriptor store. Elsewhere a run does not outlive its worker, so there is nothing to keep.
 
     def memory_file(name: str) -> int | None:
@@ -54,8 +57,11 @@ __all__ = [
     "OutputSpools",
     "adopt_pipes",
     "adopt_process",
+    "find_listeners",
     "find_program",
     "find_started",
+    "held_by",
+    "known_descendants",
     "max_live_runs",
     "memory_file",
     "open_input_spool",

@@ -13,6 +13,17 @@ from termbus_runtime.fd_store import Started
 
 RECORDS = "records"
 """The name of the source that carries records, beside `pty`, `stdout` and `stderr`."""
+LOOPBACK_ADDRESSES = ("127.0.0.1", "::1")
+
+
+class Listener(NamedTuple):
+    """A listening TCP socket. Systems differ in which of the optional fields they tell."""
+
+    address: str
+    pid: int | None = None
+    inode: int | None = None
+    user: int | None = None
+    """The id of the user who made it."""
 
 
 class Command(NamedTuple):
