@@ -1,5 +1,6 @@
 """The broker's real catalog, queue and dispatcher, against a worker that is played by the test."""
 
+import asyncio
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -42,9 +43,13 @@ class RunStates(RuleBasedStateMachine):
 
     def open(self):
         self.db = Database(Path(self.folder.name, "catalog.db"), Problems())
-        self.broker = BrokerState(Config(groups=LIMITS), self.db, Problems(), self, self, BackgroundTasks())
+        self.broker = asyncio.run(self.make_broker())
         worker = self.workers[WORKER]
         self.on_hello(worker, Hello(worker.kind, worker.instance, list(self.held)))
+
+    async def make_broker(self):
+        """Its stacks ask for the running loop, which nothing here uses afterwards."""
+        return BrokerState(Config(groups=LIMITS), self.db, Problems(), self, self, BackgroundTasks())
 
     def teardown(self):
         self.db.close()
@@ -95,6 +100,13 @@ class RunStates(RuleBasedStateMachine):
         self.broker.admission.announce(
             self.broker.admission.accept(RunSpec(argv=["a"], group=group, after=after, priority=priority), None)
         )
+        self.broker.dispatcher.advance()
+
+    @rule(group=st.sampled_from(list(LIMITS)), priorities=st.lists(st.integers(-1, 1), min_size=2, max_size=3))
+    def submit_several_at_once(self, group, priorities):
+        for priority in priorities:
+            spec = RunSpec(argv=["a"], group=group, priority=priority)
+            self.broker.admission.announce(self.broker.admission.accept(spec, None))
         self.broker.dispatcher.advance()
 
     @rule(group=st.sampled_from(list(LIMITS)), limit=st.none() | st.integers(1, 3), paused=st.booleans())
