@@ -39,7 +39,9 @@ class SpecBuilder:
     @cached_property
     def inherited(self) -> Mapping[str, str]:
         caller = LaunchSpec(env=self.env, clear_env=self.clear_env)
-        return child_environment(caller, None, self.config, WORKER_ENVIRONMENT.current(), str(self.folder)).variables
+        return child_environment(
+            caller, None, self.config, WORKER_ENVIRONMENT.for_run(caller), str(self.folder)
+        ).variables
 
     def invocation(self, inputs: Mapping[str, str], variables: Mapping[str, str]) -> Invocation:
         deny = self.config.env.deny
