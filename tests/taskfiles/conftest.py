@@ -12,6 +12,7 @@ from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import result_type
 from termbus_contracts.launch import LaunchSpec
 from termbus_contracts.operations.tasks import TaskDefinition
+from termbus_contracts.stack_plans import FindStack, PlanStack
 from termbus_contracts.workers import DryRunTask, PlanTask, ReadTask, ReadTasks, RemoveTask, TaskFolder, WriteTask
 from termbus_taskworker.task_handlers import HANDLERS
 from termbus_workercore.launching.launch import resolve
@@ -85,6 +86,24 @@ class Project:
 
     def delete(self, name):
         return self.ask(RemoveTask(self.place, name))
+
+    def find_stack(self, search_up=False):
+        return self.ask(FindStack(self.place, search_up)).path
+
+    def stack_plan(self, **options):
+        return self.ask(PlanStack(self.place, **options))
+
+    def stack(self, **options):
+        return {plan.key: plan for plan in self.stack_plan(**options).processes}
+
+    def stack_refusal(self, **options):
+        with pytest.raises(TermbusError) as caught:
+            self.stack_plan(**options)
+        assert caught.value.code == "INVALID"
+        return caught.value.message
+
+    def waits(self, name):
+        return [(step.name, step.needs, step.processes) for step in self.steps(name)]
 
     def dry_run(self, name, env=None, **options):
         return self.ask(DryRunTask(PlanTask(self.place, name, env or {}, False, **options)))

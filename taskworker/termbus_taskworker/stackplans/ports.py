@@ -4,12 +4,11 @@ import re
 from collections.abc import Mapping
 
 from termbus_contracts.errors import TermbusError
-from termbus_contracts.stack_plans import PlanStack
+from termbus_contracts.stack_plans import PORT_VARIABLE, PlanStack
 from termbus_taskworker.stackplans.free_ports import free_port
 from termbus_taskworker.taskfiles.process import HIGHEST_PORT, Process
 
-_PREFIX = "TERMBUS_PORT_"
-_REFERENCE = re.compile(rf"\$(\{{)?(PORT|{_PREFIX}\w+)\b(?(1)\}})", re.ASCII)
+_REFERENCE = re.compile(rf"\$(\{{)?(PORT|{PORT_VARIABLE}\w+)\b(?(1)\}})", re.ASCII)
 
 
 class Ports:
@@ -21,21 +20,25 @@ class Ports:
             for process in with_port
             if process.rules.port == "auto" or (process.given_port and request.auto_ports)
         ]
-        owners = _fixed_ports([process for process in with_port if process.name not in self.automatic], environment)
+        self.of = {it.name: _fixed_port(it, environment) for it in with_port if it.name not in self.automatic}
+        used = _used_ports(processes, self.of)
         for name in self.automatic:
-            if name in request.ports:
-                owners.setdefault(request.ports[name], name)
-        probed = (process.rules.ready.port for process in processes if process.rules.ready)
-        reserved = {*request.taken_ports, *filter(None, probed)}
+            if (kept := request.ports.get(name)) and kept not in used:
+                self.of[name] = kept
+                used.add(kept)
+        used.update(request.taken_ports)
         for name in self.automatic:
-            if name not in owners.values():
-                owners[free_port(reserved | owners.keys())] = name
-        self.of = {name: port for port, name in owners.items()}
+            self.of[name] = self.of.get(name) or free_port(used)
+            used.add(self.of[name])
 
     def variables(self, key: str) -> dict[str, str]:
         """Those of the whole stack, and PORT if this member of it has one."""
         own = {"PORT": str(self.of[key])} if key in self.of else {}
         return {_variable(name): str(port) for name, port in self.of.items()} | own
+
+    def named_in(self, text: str) -> list[str]:
+        """The processes whose port variables a command mentions."""
+        return [name for name in self.of if re.search(rf"\b{_variable(name)}\b", text)]
 
 
 def fill_ports(text: str, variables: Mapping[str, str]) -> str:
@@ -51,7 +54,7 @@ def fill_ports(text: str, variables: Mapping[str, str]) -> str:
 
 
 def _variable(name: str) -> str:
-    return _PREFIX + re.sub(r"[^A-Za-z0-9]", "_", name).upper()
+    return PORT_VARIABLE + re.sub(r"[^A-Za-z0-9]", "_", name).upper()
 
 
 def _check_variables(processes: list[Process]) -> None:
@@ -61,15 +64,22 @@ def _check_variables(processes: list[Process]) -> None:
             raise process.error(f"the ports of {first!r} and {process.name!r} would both be in {variable}: rename one")
 
 
-def _fixed_ports(processes: list[Process], environment: Mapping[str, str]) -> dict[int, str]:
+def _fixed_port(process: Process, environment: Mapping[str, str]) -> int:
+    try:
+        port = process.given_port(environment) if process.given_port else int(process.rules.port or 0)
+    except TermbusError as error:
+        raise process.error(error.message) from None
+    if not 0 < port <= HIGHEST_PORT:
+        raise process.error(f"{process.name!r} would get port {port}, which does not exist: change PORT")
+    return port
+
+
+def _used_ports(processes: list[Process], fixed: Mapping[str, int]) -> set[int]:
+    """A number in `ready.port` counts too, since the process itself must listen there."""
     owners: dict[int, str] = {}
     for process in processes:
-        try:
-            port = process.given_port(environment) if process.given_port else int(process.rules.port or 0)
-        except TermbusError as error:
-            raise process.error(error.message) from None
-        if not 0 < port <= HIGHEST_PORT:
-            raise process.error(f"{process.name!r} would get port {port}, and there is none such: change PORT")
-        if (first := owners.setdefault(port, process.name)) != process.name:
-            raise process.error(f"{first!r} and {process.name!r} are both on port {port}", "port")
-    return owners
+        probed = process.rules.ready.port if process.rules.ready else None
+        for port, path in ((fixed.get(process.name), ["port"]), (probed is not True and probed, ["ready", "port"])):
+            if port and (first := owners.setdefault(port, process.name)) != process.name:
+                raise process.error(f"{first!r} and {process.name!r} are both on port {port}", *path)
+    return set(owners)

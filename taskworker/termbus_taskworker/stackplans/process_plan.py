@@ -21,12 +21,13 @@ from termbus_taskworker.taskfiles.task import Task
 _BACKGROUND_READY_SECONDS = 600.0
 
 
-def plan_process(node: Node, ports: Ports, builder: SpecBuilder) -> ProcessPlan:
+def plan_process(node: Node, all_needs: set[str], ports: Ports, builder: SpecBuilder) -> ProcessPlan:
+    """`all_needs` are the keys of what it needs, and of what those need."""
     task, variables, port = node.task, ports.variables(node.task.key), ports.of.get(node.task.key)
     rules = _rules(task)
     definition = _definition(task, builder, builder.inherited, variables)
     with _blaming(task, "env_file"):
-        own_env = builder.files_env(definition, {**builder.inherited, **variables}) | definition.env | variables
+        own_env = builder.files_env(definition, builder.inherited, variables) | definition.env | variables
     with _blaming(task, "cwd"):
         cwd = builder.cwd(definition, may_come_later=bool(node.needs))
     with _blaming(task):
@@ -49,7 +50,7 @@ def plan_process(node: Node, ports: Ports, builder: SpecBuilder) -> ProcessPlan:
         watch=rules.watch,
         schedule=rules.schedule,
     )
-    return structs.replace(plan, digest=_digest(task, plan, ports, builder))
+    return structs.replace(plan, digest=_digest(task, plan, all_needs, ports, builder))
 
 
 def _rules(task: Task) -> ProcessRules:
@@ -82,7 +83,7 @@ def _probe(ready: Ready, own_port: int | None, ports: Mapping[str, str]) -> Prob
     return Probe(port=port, http=url, output=ready.output, command=ready.command, timeout=ready.timeout)
 
 
-def _digest(task: Task, plan: ProcessPlan, ports: Ports, builder: SpecBuilder) -> str:
+def _digest(task: Task, plan: ProcessPlan, all_needs: set[str], ports: Ports, builder: SpecBuilder) -> str:
     """The files are read as if the caller had no environment, so another port counts only where they refer to it."""
     variables = ports.variables(task.key)
     definition = _definition(task, builder, {}, variables)
@@ -90,11 +91,12 @@ def _digest(task: Task, plan: ProcessPlan, ports: Ports, builder: SpecBuilder) -
         task.command,
         _set_fields(definition),
         builder.files_env(definition, None),
-        builder.files_env(definition, variables),
+        builder.files_env(definition, {}, variables),
         _set_fields(_rules(task)),
         plan.ready,
         plan.port,
-        {key: ports.of.get(key) for key in plan.needs},
+        plan.needs,
+        {name: ports.of[name] for name in (*all_needs, *ports.named_in(task.command)) if name in ports.of},
     )
     return hashlib.sha256(msgspec.json.encode(facts, order="sorted")).hexdigest()
 

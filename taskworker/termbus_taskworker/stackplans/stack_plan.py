@@ -35,7 +35,10 @@ def plan_stack(request: PlanStack, config: Config) -> StackPlan:
     ports = Ports(processes, request, builder.inherited)
     keys = dict.fromkeys([*(process.key for process in processes), *nodes])
     warnings = [*(index.stack.warnings if index.stack else []), *_ambiguous_needs(index, nodes.values())]
-    return StackPlan([plan_process(nodes[key], ports, builder) for key in keys], warnings)
+    all_needs: dict[str, set[str]] = {}
+    for key, (_, needs) in nodes.items():
+        all_needs[key] = {need.key for need in needs}.union(*(all_needs[need.key] for need in needs))
+    return StackPlan([plan_process(nodes[key], all_needs[key], ports, builder) for key in keys], warnings)
 
 
 def _no_stack(path: SearchPath) -> TermbusError:

@@ -11,6 +11,7 @@ from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.launch import LaunchSpec
 from termbus_contracts.operations.tasks import DryRunResult
 from termbus_contracts.runs import RunSpec
+from termbus_contracts.stack_plans import TASK_PREFIX
 from termbus_contracts.traits import Traits, with_traits
 from termbus_contracts.workers import PlanTask
 from termbus_taskworker.taskfiles.planning import plan_task
@@ -56,6 +57,9 @@ def _prepare(request: PlanTask, traits: Traits, config: Config) -> tuple[DryRunR
         result.plans.append(_launch(spec := LaunchSpec.of(step.spec), request, config).plan(spec))
         if not os.path.isdir(step.spec.cwd or ""):
             result.warnings.append(printable(f"the folder of {step.name!r}, {step.spec.cwd}, does not exist yet"))
+        if step.processes:
+            waits_for = ", ".join(map(_member_text, step.processes))
+            result.warnings.append(printable(f"{step.name!r} first waits for the folder's stack to start {waits_for}"))
     step = planned.steps[-1]
     if command is None:
         return result, step.spec, None
@@ -66,6 +70,10 @@ def _prepare(request: PlanTask, traits: Traits, config: Config) -> tuple[DryRunR
         return result, step.spec, launch.with_command(with_arguments(command, request.args))
     except TermbusError as error:
         raise TermbusError(error.code, f"the `dry_run` command of {step.name!r} cannot run: {error}") from None
+
+
+def _member_text(key: str) -> str:
+    return f"the task {key.removeprefix(TASK_PREFIX)!r}" if key.startswith(TASK_PREFIX) else f"the process {key!r}"
 
 
 def _launch(spec: LaunchSpec, request: PlanTask, config: Config) -> Launch:

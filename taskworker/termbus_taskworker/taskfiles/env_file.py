@@ -29,14 +29,19 @@ _AGREED_IN_DOUBLE_QUOTES = re.compile(rf"(?:[^$\\]|\\[$nr]|{_REFERENCE})*+")
 _TO_FILL = re.compile(rf"\\(\$)|\$\{{({_NAME})\}}|\$({_NAME})")
 
 
-def read_env_file(folder: Path, name: str, base: Mapping[str, str | None] | None = None) -> dict[str, str] | None:
-    """None if there is no such file. With `base`, variables are filled from earlier lines and then from `base`."""
+def read_env_file(
+    folder: Path, name: str, base: Mapping[str, str | None] | None = None, pinned: Mapping[str, str] | None = None
+) -> dict[str, str] | None:
+    """None if there is no such file. With `base`, variables are filled from earlier lines and then from `base`.
+
+    The file cannot change a value that is `pinned`.
+    """
     from dotenv.parser import parse_stream
 
     if (text := read_text(folder, os.path.expanduser(name))) is None:
         return None
     values: dict[str, str] = {}
-    known: ChainMap[str, str | None] = ChainMap({}, dict(base or {}))
+    known: ChainMap[str, str | None] = ChainMap({}, dict(pinned or {}), dict(base or {}))
     size = 0
     content = _ASSIGNMENT.sub(_in_python_dotenvs_syntax, text.content)
     for key, value, (written, first_line), error in parse_stream(io.StringIO(content)):
@@ -55,7 +60,7 @@ def read_env_file(folder: Path, name: str, base: Mapping[str, str | None] | None
             if (size := size + sum(map(len, parts))) > MAX_FILE_BYTES:
                 raise file_error(name, line, "its values grow too large for an environment")
             value = "".join(parts)
-        known[key] = values[key] = value
+        known[key] = values[key] = pinned.get(key, value) if pinned else value
     return values
 
 

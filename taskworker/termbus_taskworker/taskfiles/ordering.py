@@ -33,12 +33,16 @@ class _EndlessWait(TermbusError):
 
 def in_order(index: TaskIndex, task: Task) -> list[OrderedTask]:
     """Each step once, after those that it waits for, so `task` is last. Raises TermbusError if it cannot run."""
+    sort = _TopologicalSort(index, lambda need: isinstance(need, Process))
     try:
         # Background tasks that are only gathered are steps, which show their output and stop with the task.
-        steps = _TopologicalSort(index, lambda need: isinstance(need, Process)).of([task])
+        steps = sort.of([task])
     except _EndlessWait:
-        steps = _TopologicalSort(index, lambda need: isinstance(need, Process) or bool(need.ready_output)).of([task])
-    in_stack = stack_order(index, (need for step in steps.values() for need in step.needs if need.key not in steps))
+        sort = _TopologicalSort(index, lambda need: isinstance(need, Process) or bool(need.ready_output))
+        steps = sort.of([task])
+    in_stack = stack_order(index, (need for need, _ in sort.left_out.values()))
+    for need, earlier in sort.left_out.values():
+        _check_sequence(index, need, earlier)
     return [
         OrderedTask(
             step,
@@ -55,6 +59,24 @@ def stack_order(index: TaskIndex, roots: Iterable[Task]) -> dict[str, Node]:
     return _TopologicalSort(index, lambda _: False, for_stack=True).of(roots)
 
 
+def _check_sequence(index: TaskIndex, need: Task, earlier: list[Task]) -> None:
+    """The stack starts `need` as soon as the task is asked for, so only its needs there can hold it back."""
+    before = stack_order(index, [need]) if earlier else {}
+    if first := next((task for task in earlier if task.key not in before), None):
+        why = f"{need.name!r} stays up in the stack, where it cannot wait its turn after {first.name!r} in a sequence"
+        raise TermbusError("INVALID", f"{why}: make {need.name!r} itself depend on {first.name!r}")
+
+
+def _always_before(index: TaskIndex, task: Task) -> list[Task]:
+    """What comes before the task in a sequence, wherever it is needed."""
+    sequences = []
+    for other in (*index.tasks.values(), *(index.stack.processes.values() if index.stack else ())):
+        needs = {need.key: need for name in other.needs if (need := index.dependency(other, name))}
+        if task.key in needs:
+            sequences.append(dict(list(needs.items())[: list(needs).index(task.key)]) if other.in_sequence else {})
+    return [need for first in sequences[:1] for key, need in first.items() if all(key in it for it in sequences)]
+
+
 class _TopologicalSort:
     def __init__(self, index: TaskIndex, is_left_out: Callable[[Task], bool], for_stack: bool = False) -> None:
         """What `is_left_out` stays among the needs of others, and is not followed."""
@@ -63,9 +85,11 @@ class _TopologicalSort:
         self._for_stack = for_stack
         self._path: dict[str, Task] = {}
         self._task_count = 0
-        self._endless: dict[str, str] = {}
+        self._endless: dict[str, Task] = {}
         """For each step that never ends, the background task that is the cause."""
         self._nodes: dict[str, Node] = {}
+        self.left_out: dict[str, Node] = {}
+        """Each with what comes before it in a sequence."""
 
     def of(self, roots: Iterable[Task]) -> dict[str, Node]:
         for root in roots:
@@ -78,13 +102,20 @@ class _TopologicalSort:
             return
         self._check(task)
         self._path[task.key] = task
-        # A process has the same needs whoever asks for it.
-        earlier = [] if isinstance(task, Process) else earlier
+        # What stays up has the same needs whoever asks for it.
+        if self._for_stack and (isinstance(task, Process) or task.ready_output):
+            earlier = []
+            for before in _always_before(self._index, task) if task.ready_output else ():
+                self._visit(before, earlier.copy())
+                earlier.append(before)
         needs: list[Task] = []
         for name in task.needs:
             dependency = self._dependency(task, name)
-            if not self._is_left_out(dependency):
-                self._visit(dependency, earlier + needs if task.in_sequence else earlier)
+            preceding = earlier + needs if task.in_sequence else earlier
+            if self._is_left_out(dependency):
+                self.left_out.setdefault(dependency.key, Node(dependency, preceding))
+            else:
+                self._visit(dependency, preceding)
             needs.append(dependency)
         self._add(task, list({need.key: need for need in earlier + needs}.values()))
         del self._path[task.key]
@@ -113,10 +144,12 @@ class _TopologicalSort:
         endless = next((self._endless[need.key] for need in needs if need.key in self._endless), None)
         if endless and task.command:
             why = "which has no problem matcher with an `endsPattern` that tells when it is ready"
-            error = self._invalid(f"{task.name!r} would wait for ever for the background task {endless!r}, {why}")
+            if endless.ready_problem:
+                why = f"whose pattern is at fault: {endless.error(f'`endsPattern` {endless.ready_problem}')}"
+            error = self._invalid(f"{task.name!r} would wait for ever for the background task {endless.name!r}, {why}")
             raise _EndlessWait(error.code, error.message)
         if endless or (task.background and not (self._for_stack and task.ready_output)):
-            self._endless[task.key] = endless or task.name
+            self._endless[task.key] = endless or task
         self._nodes[task.key] = Node(task, needs)
 
     def _invalid(self, why: str) -> TermbusError:

@@ -12,6 +12,7 @@ from msgspec import structs
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import TaskDefinition
+from termbus_taskworker.taskfiles.patterns import pattern_fault
 from termbus_taskworker.taskfiles.process import HIGHEST_PORT, Process, ProcessRules, Ready
 from termbus_taskworker.taskfiles.task import command_text, fixed
 from termbus_taskworker.taskfiles.termbus_toml import FILE, near_field, read_definition, read_fields
@@ -76,8 +77,10 @@ def _check_keys(name: str, table: Any) -> None:
 def _definition(table: dict[str, Any]) -> TaskDefinition:
     fields = {key: value for key, value in table.items() if key not in _RULES}
     for key, value in fields.items():
-        parts = [((key, name), {name: value[name]}) for name in value] if isinstance(value, dict) else []
-        for path, part in parts or [((key,), value)]:
+        # Each variable of `env` may be on a line of its own.
+        parts: dict[tuple[str, ...], Any]
+        parts = {(key, name): {name: value[name]} for name in value} if isinstance(value, dict) else {}
+        for path, part in (parts or {(key,): value}).items():
             try:
                 read_fields({key: part})
             except TermbusError as error:
@@ -131,9 +134,9 @@ def _check_ready(ready: Ready, has_port: bool) -> None:
     elif ready.http:
         why = _url_fault(ready.http)
     elif ready.output:
-        why = _pattern_fault(ready.output)
-    elif ready.command is not None and not any(word.strip() for word in [*ready.command[:1], ""]):
-        why = None if isinstance(ready.command, str) and ready.command.strip() else "is an empty command"
+        why = pattern_fault(ready.output)
+    elif ready.command is not None and not (ready.command and ready.command[0]):
+        why = "is an empty command"
     if why:
         raise _FieldError(f"`ready.{kinds[0]}` {why}", "ready", kinds[0])
     if not ready.timeout:
@@ -151,16 +154,6 @@ def _url_fault(url: str) -> str | None:
     except ValueError as error:
         return f"is not a valid URL: {error}"
     return "must be a path that starts with /, or a URL that starts with http:// or https://"
-
-
-def _pattern_fault(pattern: str) -> str | None:
-    import regex
-
-    try:
-        regex.compile(pattern)
-    except (regex.error, RecursionError, OverflowError, ValueError) as error:
-        return f"is not a valid regular expression: {error}"
-    return None
 
 
 def _cron_line(written: str) -> str:

@@ -10,14 +10,12 @@ from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import TaskDefinition
 from termbus_taskworker.taskfiles.env_file import read_env_file
 from termbus_taskworker.taskfiles.file_text import file_error
-from termbus_taskworker.taskfiles.process import Process
-from termbus_taskworker.taskfiles.task import Invocation, ParsedFile, Task, fixed, plus_arguments
+from termbus_taskworker.taskfiles.task import Invocation, ParsedFile, Task, plus_arguments
 
 FILE = "Procfile"
 
 _PROCESS_LINE = re.compile(r"([\w.-]+)\s*:\s*(\S.*)")
-# foreman's own syntax, which is stricter, and its defaults.
-_FOREMAN_LINE = re.compile(r"([A-Za-z0-9_-]+):\s*(\S.*)")
+# foreman's own defaults.
 _FIRST_PORT = "5000"
 _PORT_STEP = 100
 
@@ -26,7 +24,7 @@ def parse(text: str, folder: Path) -> ParsedFile:
     parsed = ParsedFile()
     env, problem = None, None
     try:
-        env = _dot_env(folder)
+        env = dot_env(folder)
     except TermbusError as error:
         problem = error.message
         parsed.problems.append(problem)
@@ -40,30 +38,12 @@ def parse(text: str, folder: Path) -> ParsedFile:
     return parsed
 
 
-def parse_processes(text: str, folder: Path, file: str) -> tuple[list[Process], list[str]]:
-    """The lines that foreman would start, and a warning for each that it would pass over in silence."""
-    env = _dot_env(folder)
-    processes: list[Process] = []
-    warnings = []
-    for number, line in enumerate(text.split("\n"), 1):
-        if found := _FOREMAN_LINE.fullmatch(line.rstrip()):
-            name, command = found.groups()
-            process = Process(name, command, fixed(TaskDefinition(shell=command, env={**env, "PS": f"{name}.1"})))
-            process.source, process.line_of = file, partial(lambda line, *path: line, number)
-            process.given_port = partial(_port, len(processes), env)
-            process.listens = name == "web" or bool(re.search(r"\bPORT\b", command))
-            processes.append(process)
-        elif line.strip() and not line.lstrip().startswith("#"):
-            warnings.append(file_error(file, number, "ignored, since it does not start with `name: command`").message)
-    return processes, warnings
-
-
-def _dot_env(folder: Path) -> dict[str, str]:
+def dot_env(folder: Path) -> dict[str, str]:
     # A folder named .env is a Python virtual environment, and is ignored.
     return {} if os.path.isdir(folder / ".env") else read_env_file(folder, ".env") or {}
 
 
-def _port(position: int, env: Mapping[str, str], inherited: Mapping[str, str]) -> int:
+def port_at(position: int, env: Mapping[str, str], inherited: Mapping[str, str]) -> int:
     first_port = (env.get("PORT") or inherited.get("PORT") or _FIRST_PORT).strip()
     if not re.fullmatch(r"[0-9]{1,5}", first_port):
         raise TermbusError("INVALID", "PORT, in .env or the environment, is not a port number")
@@ -71,5 +51,5 @@ def _port(position: int, env: Mapping[str, str], inherited: Mapping[str, str]) -
 
 
 def _define(name: str, command: str, position: int, env: dict[str, str], invocation: Invocation) -> TaskDefinition:
-    own = {"PORT": str(_port(position, env, invocation.variables)), "PS": f"{name}.1"}
+    own = {"PORT": str(port_at(position, env, invocation.variables)), "PS": f"{name}.1"}
     return plus_arguments(TaskDefinition(shell=command, env={**env, **own}), invocation.args)

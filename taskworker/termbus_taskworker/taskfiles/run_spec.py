@@ -77,11 +77,14 @@ class SpecBuilder:
             return str(cwd)
         return str(resolve_folder(str(cwd), self.root))
 
-    def files_env(self, definition: TaskDefinition, base: Mapping[str, str] | None) -> dict[str, str]:
+    def files_env(
+        self, definition: TaskDefinition, base: Mapping[str, str] | None, pinned: Mapping[str, str] | None = None
+    ) -> dict[str, str]:
         """The values in its env files. They are filled from `base`, or with none are as written."""
         env: dict[str, str] = {}
         for name in [definition.env_file] if isinstance(definition.env_file, str) else definition.env_file or []:
-            if (values := read_env_file(self.folder, name, None if base is None else {**base, **env})) is None:
+            known = None if base is None else {**base, **env}
+            if (values := read_env_file(self.folder, name, known, pinned)) is None:
                 raise TermbusError("INVALID", f"its `env_file` {name} does not exist in {self.folder}")
             env |= values
         return env

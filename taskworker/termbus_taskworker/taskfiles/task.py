@@ -50,6 +50,8 @@ class Task:
     """Its table, if it is from termbus.toml."""
     ready_output: str | None = None
     """For a background task: a regular expression for the line that says that it is ready."""
+    ready_problem: str | None = None
+    """Why its pattern cannot be used. That matters only to a task that waits for it."""
     line_of: Callable[..., int | None] = lambda *path: None
     """The line of one of its fields, by the path of keys, or with no path its first line."""
 

@@ -22,7 +22,7 @@ from termbus_taskworker.taskfiles.vscode import tasks_json
 
 # These keep a listing quick and readable, whatever a generated file holds.
 MAX_TASKS_PER_FILE = 1000
-_MAX_PROBLEMS_PER_FILE = 10
+MAX_PROBLEMS_PER_FILE = 10
 _MAX_SUGGESTION_SEARCHES = 20
 
 
@@ -148,7 +148,7 @@ class TaskIndex:
             self.problems.append(error.message)
             self._reserved.update(_POSSIBLE_NAME.findall(text.content if text else ""))
             return []
-        self.problems += parsed.problems[:_MAX_PROBLEMS_PER_FILE]
+        self.problems += parsed.problems[:MAX_PROBLEMS_PER_FILE]
         if len(parsed.tasks) > MAX_TASKS_PER_FILE:
             self.problems.append(file_error(file, None, f"only its first {MAX_TASKS_PER_FILE} tasks are read").message)
         for task in parsed.tasks + parsed.unlisted:

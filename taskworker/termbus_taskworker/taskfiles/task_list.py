@@ -8,7 +8,7 @@ from termbus_taskworker.taskfiles.inputs import inputs_of
 from termbus_taskworker.taskfiles.ordering import in_order
 from termbus_taskworker.taskfiles.search_path import SearchPath
 from termbus_taskworker.taskfiles.task import Task
-from termbus_taskworker.taskfiles.task_index import TaskIndex
+from termbus_taskworker.taskfiles.task_index import MAX_PROBLEMS_PER_FILE, TaskIndex
 
 
 def list_tasks(path: SearchPath) -> TaskList:
@@ -17,9 +17,15 @@ def list_tasks(path: SearchPath) -> TaskList:
     for index in path.indexes():
         reachable = (task for task in index.tasks.values() if not any(other.claims(task.name) for other in nearer))
         listing.tasks += [describe(index, task) for task in reachable]
-        listing.problems += index.problems
+        listing.problems += dict.fromkeys([*index.problems, *_process_problems(index)])
         nearer.append(index)
     return listing
+
+
+def _process_problems(index: TaskIndex) -> list[str]:
+    """Those of `[processes]`. A Procfile's are already known, since its lines are tasks."""
+    problems = index.stack.problems if index.stack and not index.stack.is_procfile else []
+    return [index.way_up + problem for problem in problems[:MAX_PROBLEMS_PER_FILE]]
 
 
 def describe(index: TaskIndex, task: Task) -> TaskInfo:

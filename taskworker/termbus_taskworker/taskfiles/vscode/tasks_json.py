@@ -1,5 +1,6 @@
 """Turns the entries of tasks.json into tasks."""
 
+import json
 import re
 import shlex
 from functools import partial
@@ -10,9 +11,11 @@ from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import TaskInput
 from termbus_taskworker.taskfiles.file_text import file_error, line_at, parse_json
 from termbus_taskworker.taskfiles.package_json import offers
+from termbus_taskworker.taskfiles.patterns import pattern_fault
 from termbus_taskworker.taskfiles.task import Invocation, ParsedFile, Task
 from termbus_taskworker.taskfiles.vscode.definition import define
 from termbus_taskworker.taskfiles.vscode.input_config import read_input
+from termbus_taskworker.taskfiles.vscode.problem_matchers import ends_pattern
 from termbus_taskworker.taskfiles.vscode.quoting import command_line
 from termbus_taskworker.taskfiles.vscode.task_config import (
     TaskIdentifier,
@@ -42,12 +45,20 @@ def parse(text: str, folder: Path) -> ParsedFile:
     for number, table in enumerate(tables, 1):
         if label := _label(table):
             parsed.tasks.append(_task(label, table, top, folder, default_build or _DEFAULT_BUILD))
+            parsed.tasks[-1].line_of = partial(_line_of, text, table)
         else:
             parsed.problems.append(file_error(FILE, None, f"task number {number} has no `label`").message)
     for need in dict.fromkeys(need for task in parsed.tasks for need in task.needs):
         if table := _detected_npm_task(need, folder):
             parsed.unlisted.append(_task(need, table, {}, folder, _DEFAULT_BUILD))
     return parsed
+
+
+def _line_of(text: str, table: dict[str, Any], *path: str) -> int | None:
+    """That of the task's label, for any of its fields, since the JSON parsers give no positions."""
+    key = next(key for key in ("label", "taskName", "script", "task", "command") if table.get(key))
+    found = re.search(rf'"{key}"\s*:\s*{re.escape(json.dumps(table[key], ensure_ascii=False))}', text)
+    return found and line_at(text, found.start())
 
 
 def _detected_npm_task(label: str, folder: Path) -> dict[str, Any] | None:
@@ -92,6 +103,10 @@ def _task(label: str, table: dict[str, Any], top: dict[str, Any], folder: Path, 
         labels = (need if isinstance(need, str) else _implied_label(need) for need in needs if need)
         task.needs = [need.replace(_DEFAULT_BUILD, default_build) for need in labels]
         task.in_sequence, task.background = config.depends_order == "sequence", config.is_background
+        matchers = for_this_platform(table).get("problemMatcher", top.get("problemMatcher"))
+        if task.background and (pattern := ends_pattern(matchers)):
+            task.ready_problem = pattern_fault(pattern)
+            task.ready_output = None if task.ready_problem else pattern
         task.command = f"npm run {config.script}" if config.type == "npm" else command_line(config, str)
         task.define = partial(define, config, folder, find_input)
         # An unsupported feature raises for any request. Trying an empty one finds that, and the inputs that it uses.
