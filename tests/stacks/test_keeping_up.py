@@ -2,11 +2,15 @@
 
 import os
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from termbus_contracts.operations.catalog import Stop
+from termbus_contracts.operations.stacks import ListStacks, StackUp
 from termbus_contracts.operations.tasks import RunTask
+from termbus_contracts.operations.workspaces import RemoveWorkspace
 from tests.support.waiting import until
 
 
@@ -133,3 +137,27 @@ def test_only_a_stack_that_persists_comes_back_and_it_stores_no_secret(cold_stac
     until(lambda: project.words("seen") == ["me-hunter2-filed", "me--filed"])
     assert (project.states(), other.status().up) == ({"api": "ready", "unwanted": "stopped"}, False)
     assert (project.status().persist, project.down().persist) == (True, False)
+
+
+@pytest.mark.crash
+def test_after_a_reboot_only_a_stack_that_persists_comes_back(cold_stack, stack, project):
+    other = type(project)(stack, stack.root / "other")
+    for it in (project, other):
+        it.define('processes.api = { argv = ["sleep", "600"], restart = "always" }')
+        it.up(persist=it is project, env={"API_TOKEN": "hunter2"})
+    for name in ("supervisor", "broker", "ptyworker-1"):
+        stack.crash(name, replaced=False)
+    with closing(sqlite3.connect(stack.home / "catalog.db")) as catalog, catalog:
+        catalog.execute("UPDATE meta SET value = 'an earlier boot' WHERE name = 'boot'")
+    stack.up()
+    until(lambda: [run.status for run in project.runs("api")] == ["lost", "running"])
+    other.reaches("api", "stopped")
+    assert [run.status for run in other.runs("api")] == ["lost"]
+    until(lambda: not stack.files_holding(b"hunter2"), "the secret to be erased")
+
+
+def test_removing_a_workspace_takes_its_stack_down(stack, project):
+    project.define('processes.loop.shell = "exit 1"')
+    stack.call(StackUp(workspace="work"))
+    stack.call(RemoveWorkspace("work"))
+    assert (project.status().up, stack.call(ListStacks()).stacks) == (False, [])

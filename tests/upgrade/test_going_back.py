@@ -9,6 +9,9 @@ import pytest
 
 from termbus._bus.home import Home
 from termbus_contracts.operations.catalog import GetStatus
+from termbus_contracts.operations.stacks import StackUp
+from termbus_contracts.operations.workspaces import UpdateWorkspace
+from termbus_contracts.runs import RunSpec
 from termbus_runtime.service_info import find_services
 from tests.support.installs import Venv
 from tests.support.waiting import until
@@ -55,7 +58,9 @@ def test_services_stay_when_the_release_is_installed_over_them(stack, workload, 
 
 def test_down_and_up_go_back_to_the_release_with_the_history(stack, venv, release):
     stack.cli("run", "--id", "piped", "--", "echo", "kept")
-    stack.cli("workspace", "process", "work", "--", "cat")
+    stack.call(UpdateWorkspace("work", process=RunSpec(argv=["cat"], umask="077")))
+    (stack.root / "Procfile").write_text("worker: sleep 600\n")
+    stack.call(StackUp(persist=True))
     shell = stack.shell(name="api")
     stack.down()
     venv.install(release)

@@ -13,14 +13,12 @@ from typing import Any
 from msgspec import Struct, structs
 
 from termbus_broker.catalog.database import Database
+from termbus_broker.catalog.spec_fields import join_spec, split_spec
 from termbus_contracts import wire
 from termbus_contracts.config import EnvRules
 from termbus_contracts.runs import RunSpec
 
 Env = dict[str, str | None]
-
-# The release refuses a RunSpec that has a field which it does not know, so those after its last are stored beside it.
-_LATER_DEFAULTS = dict(list(structs.asdict(RunSpec()).items())[RunSpec.__struct_fields__.index("worker") + 1 :])
 
 
 class TaskCall(Struct, omit_defaults=True):
@@ -69,8 +67,7 @@ class SpecTable:
         env = wire.pack({name: value for name, value in spec.env.items() if name not in secrets})
         digest = hashlib.blake2b(env, digest_size=16).digest()
         names = sorted({*stored.secrets, *secrets})
-        later = {name: value for name, usual in _LATER_DEFAULTS.items() if (value := getattr(spec, name)) != usual}
-        released = structs.replace(spec, env={}, **_LATER_DEFAULTS)
+        released, later = split_spec(structs.replace(spec, env={}))
         task = stored.task and self._without_secrets(stored.task)
         body = wire.pack(_Row(released, stored.root, names, task, stored.needs_free_ports, later))
         self._db.write("INSERT OR IGNORE INTO envs VALUES (?, ?)", digest, env)
@@ -82,8 +79,7 @@ class SpecTable:
         query = "SELECT orders.body, envs.body, secrets FROM orders JOIN envs ON digest = env WHERE seq = ?"
         for body, env, secrets in self._db.read(query, seq):
             row = wire.unpack(body, _Row)
-            later = {name: value for name, value in row.later_fields.items() if name in _LATER_DEFAULTS}
-            spec = wire.convert(wire.plain(row.spec) | later, RunSpec) if later else row.spec
+            spec = join_spec(row.spec, row.later_fields)
             spec.env = wire.unpack(env, Env) | (wire.unpack(secrets, Env) if secrets else {})
             return StoredSpec(spec, row.root, row.secrets, row.task, row.needs_free_ports)
         return None

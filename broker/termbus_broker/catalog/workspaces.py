@@ -1,10 +1,12 @@
 """The workspaces."""
 
 import re
+from typing import Any
 
 from msgspec import Struct, structs
 
 from termbus_broker.catalog.database import Database
+from termbus_broker.catalog.spec_fields import join_spec, split_spec
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.launch import base_name
@@ -22,11 +24,20 @@ class StoredWorkspace(Struct):
     """The latest run of its process."""
 
 
+class _Row(StoredWorkspace):
+    later_fields: dict[str, Any] = {}
+
+
 class WorkspaceTable:
     def __init__(self, db: Database) -> None:
         self._db = db
-        stored = (wire.unpack(body, StoredWorkspace) for (body,) in db.read("SELECT body FROM workspaces ORDER BY seq"))
-        self.all = {workspace.id: workspace for workspace in stored}
+        rows = (wire.unpack(body, _Row) for (body,) in db.read("SELECT body FROM workspaces ORDER BY seq"))
+        self.all = {
+            it.id: StoredWorkspace(
+                it.id, it.root, it.process and join_spec(it.process, it.later_fields), it.process_uid
+            )
+            for it in rows
+        }
         self._default: str | None = db.get("default_workspace")
 
     @property
@@ -52,7 +63,9 @@ class WorkspaceTable:
         statement = (
             "INSERT INTO workspaces (id, body) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body"
         )
-        self._db.write(statement, workspace.id, wire.pack(workspace))
+        process, later = split_spec(workspace.process) if workspace.process else (None, {})
+        row = _Row(workspace.id, workspace.root, process, workspace.process_uid, later)
+        self._db.write(statement, workspace.id, wire.pack(row))
 
     def make_default(self, id: str) -> None:
         self._default = id

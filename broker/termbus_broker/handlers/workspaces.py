@@ -70,6 +70,9 @@ def update(call: Call, request: UpdateWorkspace) -> Workspace:
 async def remove(call: Call, request: RemoveWorkspace) -> Workspace:
     broker = call.broker
     shown = broker.workspaces.shown(broker.workspaces.get(request.id))
+    for stack in broker.stacks.all.values():
+        if stack.settings.request.get("workspace") == request.id:
+            broker.stack_planner.down(stack, list(stack.lives))
     while live := [entry for entry in broker.registry.live.values() if entry.run.workspace == request.id]:
         await stop_all(broker, live, "its workspace was removed")
     broker.workspaces.delete(request.id)
