@@ -34,6 +34,7 @@ from termbus_workercore.launching.launch import resolve
 from termbus_workercore.launching.worker_environment import WORKER_ENVIRONMENT
 from termbus_workercore.live_run import LiveRun
 from termbus_workercore.ports import describe_holder
+from termbus_workercore.probes.command import end_orphaned_probe
 from termbus_workercore.recovery.adoption import Recovery
 from termbus_workercore.recovery.fd_store_client import DescriptorStoreClient
 from termbus_workercore.recovery.journal import Journal, JournalEntry
@@ -101,6 +102,8 @@ class Worker:
         self._broker.predecessor = self._recovery.adopt_all(
             self._broker.predecessor, self._context.archive, self._tasks, self._add
         )
+        for run in self._runs.values():
+            end_orphaned_probe(run, self._tasks)
         if self._runs:
             log.info("adopted %d runs", len(self._runs))
 

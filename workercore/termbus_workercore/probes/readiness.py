@@ -45,9 +45,17 @@ class ReadinessCheck:
             self.answer.set_exception(error)
         finally:
             timer.cancel()
-            probing.cancel()
-            await asyncio.wait([probing])
-            await prober.clean_up()
+            ending = asyncio.create_task(self._end(probing))
+            try:
+                await asyncio.shield(ending)
+            finally:
+                # A worker that shuts down cancels this task just as the run ends, and must still leave no process.
+                await ending
+
+    async def _end(self, probing: asyncio.Task[bool]) -> None:
+        probing.cancel()
+        await asyncio.wait([probing])
+        await self._prober.clean_up()
 
     async def _time_out(self) -> None:
         first_try_until = time.time() + min(self.probe.timeout, _FIRST_TRY_SECONDS)
