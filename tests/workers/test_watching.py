@@ -32,7 +32,9 @@ def git(folder, *args):
 
 def files_for(root, *globs):
     tree = FileTree(str(root), {"p": list(globs)}, 1000, os.environ, lambda: None)
-    tree.read_all()
+    tree.find_folders()
+    for folder in tree.new_folders:
+        tree.read_folder(folder)
     return tree.take_changes().get("p", set())
 
 

@@ -58,8 +58,8 @@ class Bursts:
         with closing(self._notifier):
             self._root_status, self._changed_at = self._find_root(), since
             self.settled_at = time.time() if since is None else since
-            tree.read_all(new_after=self.settled_at)
-            self._watch_new_folders()
+            tree.find_folders()
+            self._watch_new_folders(self.settled_at)
             if since is None:
                 tree.take_changes()
             yield from self._end_burst(time.time(), {} if since is None else self._deleted_after(since))
@@ -110,25 +110,24 @@ class Bursts:
         if read_all or new_rules:
             self._root_status, self._must_read_all = self._find_root(), False
             self._notifier.close()
-            tree.read_all(new_after=self.settled_at if new_rules else None)
+            tree.find_folders()
         else:
             for path, replaced in events.items():
                 tree.look_at(path, replaced=replaced)
-        self._watch_new_folders()
+        self._watch_new_folders(self.settled_at if new_rules else None)
         return polled_at
 
-    def _watch_new_folders(self) -> None:
-        """A folder is read again once it is watched, since it may have changed in between."""
+    def _watch_new_folders(self, new_after: float | None) -> None:
+        """A folder's files are read only once it is watched, so that no change falls in between."""
         tree = self._tree
         while new := tree.new_folders:
             tree.new_folders = []
             try:
                 missed = self._notifier.add(new, tree.folders)
             except EventsLostError:
-                self._must_read_all = True
-                return
+                missed, self._must_read_all = new, True
             for folder in missed:
-                tree.read_again(folder)
+                tree.read_folder(folder, new_after)
 
     def _find_root(self) -> os.stat_result:
         try:

@@ -5,6 +5,7 @@ a save by rename is one, and a temporary file that has come and gone is none.
 """
 
 import os
+import re
 import stat
 import time
 import zlib
@@ -23,6 +24,7 @@ _EDITOR_FILES = (
     *(".*.sw?", "*~", "4913", ".#*", "#*#", "*___jb_???___", ".*.kate-swp", ".goutputstream-*"),
     *("*.tmp", "*.tmp.[0-9]*", "*.crswap", ".DS_Store"),
 )
+_SKIPPED_FILES = (*_EDITOR_FILES, GIT)
 # Python writes its cache as it starts, which would follow each restart with another.
 _SKIPPED_FOLDERS = (GIT, "__pycache__")
 # A file server's clock may be this far ahead. A later time was set by a program, and says nothing of when.
@@ -42,6 +44,8 @@ class _Folder:
     files: dict[str, int] = field(default_factory=dict)
     """A hash of each file's modification time, size and inode."""
     subfolders: set[str] = field(default_factory=set)
+    unread: int = 0
+    """How many files it had when it was found. They count towards the limit until they are read."""
 
 
 class FileTree:
@@ -58,7 +62,7 @@ class FileTree:
         self.folders: dict[str, _Folder] = {}
         """By whole path, those in which a file could count."""
         self.new_folders: list[str] = []
-        """Those that are not watched yet. The caller takes them from here."""
+        """Those whose files are not read yet. The caller takes each from here, watches it, and then reads it."""
         self.digests = dict.fromkeys(globs, 0)
         """For each process, a checksum of which files it has."""
         self.revision = 0
@@ -75,25 +79,27 @@ class FileTree:
         self._file_count = 0
         self._before: dict[str, tuple[int | None, tuple[str, ...]]] = {}
         """For each file that has differed since `take_changes`: its hash back then, and its processes."""
-        self._new_after: float | None = None
 
-    def read_all(self, new_after: float | None = None) -> None:
-        """With `new_after`, a file that was not known before is a change only if it is newer than that time."""
+    def find_folders(self) -> None:
+        """Forget everything, and find all folders anew."""
         self._remove_folder(self.root)
-        self._reader, self._new_after = IgnoreReader(self._environment), new_after
+        self._reader = IgnoreReader(self._environment)
         self._add_folder(self.root, self._globs, self._reader.above(Path(self.root)))
-        self._new_after = None
 
-    def read_again(self, path: str) -> None:
-        """Look at all that is directly in a folder."""
+    def read_folder(self, path: str, new_after: float | None = None) -> None:
+        """Look at all that is directly in a folder.
+
+        With `new_after`, a file that was not known before is a change only if it is newer than that time.
+        """
         if folder := self.folders.get(path):
-            for name in {*folder.files, *folder.subfolders, *_list(path)}:
-                self._look(folder, name)
+            self._set_unread(folder, 0)
+            for name in {*folder.files, *folder.subfolders, *(entry.name for entry in _list(path))}:
+                self._look(folder, name, new_after)
 
     def look_at(self, path: str, *, replaced: bool) -> None:
         """A folder that was deleted and made again may have the same inode, so only `replaced` tells."""
         parent, name = os.path.split(path)
-        if folder := self.folders.get(parent):
+        if (folder := self.folders.get(parent)) and not folder.unread:
             if replaced:
                 self._remove_folder(path)
             self._look(folder, name)
@@ -129,21 +135,22 @@ class FileTree:
     def relative(self, path: str) -> str:
         return path[len(self.root) :].replace(os.sep, "/").lstrip("/") or "."
 
-    def _look(self, folder: _Folder, name: str) -> None:
+    def _look(self, folder: _Folder, name: str, new_after: float | None = None) -> None:
         self._check_stopped()
-        path = os.path.join(folder.path, name)
+        path = folder.path.rstrip(os.sep) + os.sep + name
         try:
             # A link to a folder is followed only where a glob spells out its path, so no loop can be entered.
             status = os.stat(path, follow_symlinks=path in self._named_paths)
         except OSError:
             status = None
         if status and stat.S_ISDIR(status.st_mode):
-            self._set_file(folder, name, None)
+            self._set_file(folder, name, path, None)
             self._look_at_subfolder(folder, name, path)
             return
         self._remove_folder(path)
         is_file = status and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode))
-        self._set_file(folder, name, status if is_file else None)
+        is_old = status is not None and new_after is not None and not _is_newer(status, new_after)
+        self._set_file(folder, name, path, status if is_file else None, is_change=not is_old)
 
     def _look_at_subfolder(self, parent: _Folder, name: str, path: str) -> None:
         if name in parent.subfolders or name in _SKIPPED_FOLDERS or parent.rules.ignores(name, is_folder=True):
@@ -157,8 +164,14 @@ class FileTree:
         folder = self.folders[path] = _Folder(path, globs, self._reader.in_folder(path, inherited))
         self.new_folders.append(path)
         self.revision += 1
-        for name in _list(path):
-            self._look(folder, name)
+        files = 0
+        for entry in _list(path):
+            self._check_stopped()
+            if entry.is_dir(follow_symlinks=False) or (entry.path in self._named_paths and os.path.isdir(entry)):
+                self._look_at_subfolder(folder, entry.name, entry.path)
+            elif _processes_for(folder, entry.name):
+                files += 1
+        self._set_unread(folder, files)
 
     def _remove_folder(self, path: str) -> None:
         if (folder := self.folders.pop(path, None)) is None:
@@ -166,17 +179,24 @@ class FileTree:
         parent, own_name = os.path.split(path)
         if parent in self.folders:
             self.folders[parent].subfolders.discard(own_name)
+        self._set_unread(folder, 0)
         for name in list(folder.files):
-            self._set_file(folder, name, None)
+            self._set_file(folder, name, os.path.join(path, name), None)
         for name in folder.subfolders:
             self._remove_folder(os.path.join(path, name))
 
-    def _set_file(self, folder: _Folder, name: str, status: os.stat_result | None) -> None:
+    def _set_unread(self, folder: _Folder, count: int) -> None:
+        self._file_count += count - folder.unread
+        folder.unread = count
+        self._check_limit(self._file_count, "files")
+
+    def _set_file(
+        self, folder: _Folder, name: str, path: str, status: os.stat_result | None, *, is_change: bool = True
+    ) -> None:
         old, new = folder.files.get(name), status and hash((status.st_mtime_ns, status.st_size, status.st_ino))
         if new == old or not (processes := _processes_for(folder, name)):
             return
-        path = os.path.join(folder.path, name)
-        if not (status and self._new_after is not None and not _is_newer(status, self._new_after)):
+        if is_change:
             self._before.setdefault(path, (old, processes))
         self.revision += 1
         if new is None:
@@ -196,29 +216,31 @@ class FileTree:
 
 
 def _processes_for(folder: _Folder, name: str) -> tuple[str, ...]:
-    processes = tuple(process for process, globs in _for_files(folder.globs) if first_match(globs).match(name))
-    if not processes or first_match(_EDITOR_FILES).match(name) or folder.rules.ignores(name, is_folder=False):
+    matches = [processes for expression, processes in _for_files(folder.globs) if expression.match(name)]
+    if not matches or first_match(_SKIPPED_FILES).match(name) or folder.rules.ignores(name, is_folder=False):
         return ()
-    return () if name == GIT else processes
+    return matches[0] if len(matches) == 1 else tuple({process for match in matches for process in match})
 
 
 @lru_cache(maxsize=256)
-def _for_files(globs: Globs) -> list[tuple[str, tuple[str, ...]]]:
-    """For each process, the globs for the names of files that are directly in the folder."""
-    by_process: dict[str, tuple[str, ...]] = {}
-    for process, pattern in sorted(globs):
+def _for_files(globs: Globs) -> list[tuple[re.Pattern[str], tuple[str, ...]]]:
+    """Each glob for the names of files that are directly in the folder, with the processes that have it."""
+    processes: dict[Pattern, tuple[str, ...]] = {}
+    for process, pattern in globs:
         if len(pattern) == 1:
-            by_process[process] = by_process.get(process, ()) + pattern
-    return list(by_process.items())
+            processes[pattern] = (*processes.get(pattern, ()), process)
+    return [(first_match(pattern), names) for pattern, names in processes.items()]
 
 
 def _is_newer(status: os.stat_result, since: float) -> bool:
     """A rename or `cp -p` keeps the modification time, and only the inode's change time tells."""
-    return any(since < at <= time.time() + _CLOCK_SKEW_SECONDS for at in (status.st_mtime, status.st_ctime))
+    latest = time.time() + _CLOCK_SKEW_SECONDS
+    return since < status.st_mtime <= latest or since < status.st_ctime <= latest
 
 
-def _list(path: str) -> list[str]:
+def _list(path: str) -> list[os.DirEntry[str]]:
     try:
-        return os.listdir(path)
+        with os.scandir(path) as entries:
+            return list(entries)
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return []

@@ -35,6 +35,8 @@ class IgnoreRules:
         self.tracked = tracked
         self._tracked_names = {path[0] for path in tracked}
         self._nested = [rule for rule in self.rules if len(rule.pattern) > 1 or rule.pattern[0] == ANY_DEPTH]
+        self._leads_into_rule = first_match(tuple({rule.pattern[0] for rule in self._nested} - {ANY_DEPTH}))
+        self._of_other_folders: IgnoreRules | None = None
         for_folders = [rule for rule in self.rules if len(rule.pattern) == 1]
         for_files = [rule for rule in for_folders if not rule.folders_only]
         self._by_kind = [
@@ -49,11 +51,15 @@ class IgnoreRules:
         tracked = frozenset(path[1:] for path in self.tracked if path[0] == name and len(path) > 1)
         if self._excludes(name, True):
             return IgnoreRules([Rule((ANY_DEPTH,))], tracked)
-        rules = list(
-            dict.fromkeys(Rule(rest, *rule[1:]) for rule in self._nested for rest in enter(rule.pattern, name))
-        )
-        # Most folders have their parent's rules, and share the object.
-        return self if rules == self.rules and not self.tracked else IgnoreRules(rules, tracked)
+        # Most folders lead into no rule's path, and so have the same rules. Those are worked out once.
+        if tracked or self._leads_into_rule.match(name):
+            return self._enter(name, tracked)
+        self._of_other_folders = self._of_other_folders or self._enter(name, tracked)
+        return self._of_other_folders
+
+    def _enter(self, name: str, tracked: frozenset[Pattern]) -> "IgnoreRules":
+        rules = [rule._replace(pattern=rest) for rule in self._nested for rest in enter(rule.pattern, name)]
+        return IgnoreRules(rules, tracked)
 
     def _excludes(self, name: str, is_folder: bool) -> bool:
         rules, expression = self._by_kind[is_folder]

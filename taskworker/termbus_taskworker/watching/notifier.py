@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 # inotify takes a watch for each folder, so a recursive one would spend the user's share on node_modules. macOS and
 # Windows watch a whole tree at the price of one folder.
 _RECURSIVE = sys.platform != "linux"
-# watchfiles gathers events on a thread of its own, and has to be polled for them. Each poll sleeps this long.
-_STEP_MILLISECONDS = 50
+# watchfiles gathers events on a thread of its own, and has to be polled for them. Each poll sleeps this long, and
+# waking for it is most of what an idle watch costs.
+_STEP_MILLISECONDS = 100
 # A watcher cannot be given more folders. So those that come later have a second one, which is quick to make again,
 # until it has this many.
 _MAX_LATER_FOLDERS = 500
@@ -35,9 +36,7 @@ class Notifier:
     def add(self, new: list[str], wanted: Container[str]) -> list[str]:
         """Watch more folders, and give those whose events may have been missed until now."""
         if _RECURSIVE:
-            if self._groups:
-                return []
-            self._groups.append((_watch([self._root]), []))
+            self._groups = self._groups or [(_watch([self._root]), [])]
             return new
         if len(self._groups) > 1:
             new = new + self._close_last()
