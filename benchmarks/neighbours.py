@@ -25,6 +25,7 @@ _SECONDS = 5.0
 _KEY_PAUSE_SECONDS = 0.02
 _TARGET_SECONDS = 0.25
 _TARGET_BYTES = 200e6
+_HISTORY_BYTES = 10**9
 _PROGRESS = """yes '{"type":"progress","current":1}' >&$TERMBUS_RECORDS_FD"""
 
 
@@ -123,6 +124,23 @@ def _long_listings(stack: Any) -> Client:
     return partial(_keep_asking, _request("list", limit=1000), 50, {None})
 
 
+def _grep_forever(target: Target) -> None:
+    dealer, cursor = _dealer(target, b"", 0), None
+    while True:
+        dealer.send(_request("grep", pattern=r"(timeout|refused) after \d+", cursor=cursor))
+        page = msgpack.unpackb(dealer.recv())["result"]
+        assert not page["matches"] + page["unsearched"], page
+        cursor = page["cursor"]
+
+
+def _long_history(stack: Any) -> Client:
+    """Half of it is with the ptyworker, which also serves the keystrokes."""
+    line = r"""yes "$(printf '\033[32mINFO\033[m GET /api/orders/1234 answered 200 after 12 ms for 192.0.2.7')" """
+    for pty in (True, False) * 2:
+        stack.wait(stack.start(shell=f"{line} | head -c {_HISTORY_BYTES // 4}", pty=pty), timeout=600)
+    return _grep_forever
+
+
 _NEIGHBOURS: dict[str, Callable[[Any], Client]] = {
     "a 1000\N{MULTIPLICATION SIGN}1000 terminal that loops `ESC[2J ESC#8`, and a viewer of it": _slow_screen,
     "`yes` writing progress records": _records,
@@ -133,6 +151,7 @@ _NEIGHBOURS: dict[str, Callable[[Any], Client]] = {
     "HTTP requests with `cols` of 30 digits": lambda stack: partial(_keep_posting, {"pty": True, "cols": 10**29}),
     "a client that opens 300 terminals at once": _many_terminals,
     "200 `expect`s that search one log": _many_searches,
+    "a `grep` of 1 GB of logs": _long_history,
     "50 `list`s at once of runs with 1 MB commands": _long_listings,
     "a flood of small frames on the page's socket": lambda stack: _flood_page_socket,
 }

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from termbus_contracts.errors import TermbusError as TermbusError
     from termbus_contracts.escapes.stripping import strip_escapes as strip_escapes
     from termbus_contracts.events import Chunk as Chunk
+    from termbus_contracts.operations.output import MatchedLine as MatchedLine
     from termbus_contracts.operations.output import Snapshot as Snapshot
     from termbus_contracts.runs import Run as Run
 
@@ -48,7 +49,7 @@ _NAMES = {
     "termbus_contracts.errors": ("TermbusError",),
     "termbus_contracts.escapes.stripping": ("strip_escapes",),
     "termbus_contracts.events": ("Chunk",),
-    "termbus_contracts.operations.output": ("Snapshot",),
+    "termbus_contracts.operations.output": ("MatchedLine", "Snapshot"),
     "termbus_contracts.runs": ("Run",),
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}

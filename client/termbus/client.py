@@ -11,6 +11,7 @@ from termbus._library import (
     run_input,
     run_output,
     saved_tasks,
+    searching,
     stacks,
     starting,
 )
@@ -78,6 +79,7 @@ class Client(BlockingMethods[Backend]):
     get = method(client_operations.get)
     find = method(client_operations.find)
     runs = method(client_operations.runs)
+    grep = iterator(searching.grep)
     wait = method(client_operations.wait)
     stop = method(client_operations.stop)
     kill = method(client_operations.kill)

@@ -18,6 +18,7 @@ from msgspec import Struct, field
 from termbus_contracts.fields import Done, Request
 from termbus_contracts.formats import WORKER_PROTOCOL
 from termbus_contracts.launch import LaunchSpec, ProcessState
+from termbus_contracts.log_search import SearchLogs
 from termbus_contracts.operations.tasks import DryRunResult, Plan, TaskDefinition, TaskDetails, TaskInfo, TaskList
 from termbus_contracts.runs import RunSpec
 from termbus_contracts.traits import Traits
@@ -255,5 +256,6 @@ WORKER_OPERATIONS: dict[str, type[Request[Any]]] = {
         RemoveTask,
         PlanTask,
         DryRunTask,
+        SearchLogs,
     )
 }

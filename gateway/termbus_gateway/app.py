@@ -32,6 +32,7 @@ def routes(base: str) -> list[web.RouteDef]:
         web.get(f"{api}/find", runs.find),
         web.post(f"{api}/find_or_run", runs.find_or_start),
         web.post(f"{api}/dry_run", runs.dry_run),
+        web.post(f"{api}/grep", overview.grep),
         web.post(f"{api}/usage", overview.usage),
         web.get(f"{api}/activity", overview.activity),
         web.get(f"{api}/profiles", overview.profiles),

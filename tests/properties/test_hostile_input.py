@@ -37,6 +37,7 @@ SEEDS = {op: {} for op in OPERATIONS if op not in ("kill", "shutdown")} | {
     "resize": {"cols": 80, "rows": 24},
     "hold": {"viewer": "a"},
     "release": {"viewer": "a"},
+    "grep": {"pattern": "a"},
     "usage": {"ids": ["live"]},
     "save_task": {"name": "a", "task": {"argv": ["true"]}},
     "run_task": {"name": "a"},

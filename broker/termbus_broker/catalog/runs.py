@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from termbus_broker.catalog.database import Database
 from termbus_contracts import wire
@@ -102,6 +103,12 @@ class RunTable:
     def newest(self, count: int) -> list[RunEntry]:
         return self._select("ORDER BY seq DESC LIMIT ?", count)
 
+    def up_to(self, seq: int, ids: Sequence[str], count: int) -> tuple[list[RunEntry], bool]:
+        """At most `count` runs from `seq` back, among `ids` if there are any, and whether there are more."""
+        among = f"AND id IN ({', '.join('?' * len(ids))})" if ids else ""
+        rows, more = self._db.read_some(f"{_SELECT} WHERE seq <= ? {among} ORDER BY seq DESC", seq, *ids, rows=count)
+        return _entries(rows), more
+
     def insert(self, entry: RunEntry) -> None:
         run = entry.run
         self._db.write(
@@ -158,8 +165,11 @@ class RunTable:
         return RunPage([wire.unpack(run, Run) for _, run in rows], str(rows[-1][0]) if more else None)
 
     def _select(self, rest: str, *values: object) -> list[RunEntry]:
-        rows = self._db.read(f"{_SELECT} {rest}", *values)
-        return [RunEntry(seq, uid, wire.unpack(run, Run), wanted, instance) for seq, uid, run, wanted, instance in rows]
+        return _entries(self._db.read(f"{_SELECT} {rest}", *values))
+
+
+def _entries(rows: Iterable[Any]) -> list[RunEntry]:
+    return [RunEntry(seq, uid, wire.unpack(run, Run), wanted, instance) for seq, uid, run, wanted, instance in rows]
 
 
 def _names(run: Run) -> set[str]:

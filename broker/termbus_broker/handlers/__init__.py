@@ -10,6 +10,7 @@ from termbus_broker.handlers import (  # noqa: F401
     rerun,
     runs,
     saved_tasks,
+    searching,
     stacks,
     workers,
     workspaces,

@@ -1,11 +1,11 @@
-"""Operations that read what a run has produced. Its worker answers them, also after the run has ended."""
+"""Operations that read what runs have produced. Their workers have it, also after the runs have ended."""
 
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from termbus_contracts.events import Chunk
-from termbus_contracts.fields import Count, PageSize, Record, Seconds, UnixTime
+from termbus_contracts.events import Chunk, Stream
+from termbus_contracts.fields import Count, Id, PageSize, Record, Request, Seconds, UnixTime
 from termbus_contracts.operations.catalog import AboutRun
 
 MAX_READ = 2 << 20
@@ -140,3 +140,51 @@ class GetRecording(AboutRun[RecordingPart]):
     costly = True
 
     cursor: str | None = None
+
+
+class MatchedLine(Struct, gc=False):
+    id: str
+    name: str
+    stream: Stream
+    offset: int
+    """Where the line starts in the run's output."""
+    time: float
+    """When its end was logged."""
+    text: str
+    truncated: bool
+    """The line is very long, and `text` is only the part around the match."""
+
+
+class Unsearched(Struct):
+    """Runs that could not be searched, or not in full, and why."""
+
+    ids: list[str]
+    message: str
+
+
+class GrepPage(Struct):
+    matches: list[MatchedLine]
+    unsearched: list[Unsearched]
+    cursor: str | None = None
+
+
+class Grep(Request[GrepPage]):
+    """The lines that match `pattern`, in the kept output of the runs in `ids` or else of all, newest run first.
+
+    Each answer is a moment's work, and may have no match. Repeat the request with its `cursor`, until that is null.
+    """
+
+    op = "grep"
+    # The search has a low priority, so on a busy machine its moment can be long.
+    duration = "unbounded"
+    repeat = "safe"
+    costly = True
+
+    pattern: Annotated[str, Meta(max_length=4096)]
+    ids: Annotated[list[Id], Meta(max_length=1000)] = []
+    fixed: bool = False
+    """`pattern` is text, and not a regular expression."""
+    ignore_case: bool = False
+    since_time: UnixTime | None = None
+    max_per_run: Annotated[int, Meta(ge=1, le=2**53)] | None = None
+    cursor: Annotated[str, Meta(max_length=1000)] | None = None

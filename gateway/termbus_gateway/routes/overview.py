@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from termbus_contracts.operations.catalog import GetStatus, ListActivity
+from termbus_contracts.operations.output import Grep
 from termbus_contracts.operations.process import GetUsage
 from termbus_contracts.operations.tasks import ListProfiles
 from termbus_gateway.json_api import call, from_body, from_query, respond
@@ -10,6 +11,10 @@ from termbus_gateway.json_api import call, from_body, from_query, respond
 
 async def activity(request: web.Request) -> web.Response:
     return respond(await call(request, from_query(request, ListActivity)))
+
+
+async def grep(request: web.Request) -> web.Response:
+    return respond(await call(request, await from_body(request, Grep)))
 
 
 async def profiles(request: web.Request) -> web.Response:

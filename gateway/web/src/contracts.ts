@@ -192,6 +192,16 @@ export interface GetRecording {
   cursor?: string | null;
 }
 
+export interface Grep {
+  pattern: string;
+  ids?: string[];
+  fixed?: boolean;
+  ignore_case?: boolean;
+  since_time?: number | null;
+  max_per_run?: number | null;
+  cursor?: string | null;
+}
+
 export interface Input {
   id: string;
   data?: Base64;
@@ -661,6 +671,27 @@ export interface RecordingPart {
   cursor: string | null;
 }
 
+export interface MatchedLine {
+  id: string;
+  name: string;
+  stream: string;
+  offset: number;
+  time: number;
+  text: string;
+  truncated: boolean;
+}
+
+export interface Unsearched {
+  ids: string[];
+  message: string;
+}
+
+export interface GrepPage {
+  matches: MatchedLine[];
+  unsearched: Unsearched[];
+  cursor: string | null;
+}
+
 export interface Typed {
   offset: number;
 }
@@ -937,6 +968,7 @@ export interface Arguments {
   expect: Expect;
   records: ListRecords;
   recording: GetRecording;
+  grep: Grep;
   input: Input;
   close_stdin: CloseStdin;
   signal: SendSignal;
@@ -992,6 +1024,7 @@ export interface Results {
   expect: Seen;
   records: RecordPage;
   recording: RecordingPart;
+  grep: GrepPage;
   input: Typed;
   close_stdin: Done;
   signal: Done;

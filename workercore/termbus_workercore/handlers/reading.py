@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.events import Chunk
+from termbus_contracts.log_search import SearchLogs, SearchResult
 from termbus_contracts.operations.output import (
     Expect,
     GetRecording,
@@ -46,6 +47,12 @@ async def recording(context: RequestContext, request: GetRecording) -> Recording
     if request.cursor is None and (live := context.runs.get(context.uid)):
         await live.maintenance.record()
     return read_recording(folder, run, request.cursor)
+
+
+@HANDLERS.register(SearchLogs)
+async def search_logs(context: RequestContext, request: SearchLogs) -> SearchResult:
+    worker = context.worker
+    return await worker.search_process.search(request, worker.archive.runs_folder, worker.config.limits.pattern_seconds)
 
 
 @HANDLERS.register(Expect)

@@ -43,12 +43,12 @@ class Archive:
     def __init__(self, folder: Path, limits: Limits, live: set[str], on_problem: Callable[[str], None]) -> None:
         self.folder = folder
         """The worker's own, beside those of the other workers."""
-        self._runs = private_folder(folder / "runs")
+        self.runs_folder = private_folder(folder / "runs")
         self.grew = False
         """Whether a run has been added since the budgets were last enforced."""
         self._limits = limits
         self._on_problem = on_problem
-        self._usage = DiskUsageIndex(folder / "ledger.db", self._runs, live)
+        self._usage = DiskUsageIndex(folder / "ledger.db", self.runs_folder, live)
         self._open: dict[str, RunFiles] = {}
         # Each of the two kinds of worker has half of the recordings' budget.
         self._budgets: dict[Budget, int] = {"log": limits.worker_log_bytes, "recording": limits.recording_bytes // 2}
@@ -56,7 +56,7 @@ class Archive:
     def open(self, uid: str, kind: str, end: int) -> RunFiles:
         """The files of a run whose output is known to reach `end`."""
         keep = self._limits.terminal_log_bytes if kind == "terminal" else self._limits.task_log_bytes
-        return RunFiles(OutputLog(self._runs / uid, keep, end, self._on_problem))
+        return RunFiles(OutputLog(self.runs_folder / uid, keep, end, self._on_problem))
 
     def ended(self, uid: str, run: RunSummary) -> RunFiles:
         return self._keep_open(
@@ -72,7 +72,7 @@ class Archive:
 
     def discard(self, uid: str) -> None:
         self._open.pop(uid, None)
-        shutil.rmtree(self._runs / uid, ignore_errors=True)
+        shutil.rmtree(self.runs_folder / uid, ignore_errors=True)
         for budget in self._budgets:
             self._usage.remove(uid, budget)
 
@@ -92,7 +92,7 @@ class Archive:
 
     def _evict(self, uid: str, budget: Budget) -> bool:
         self._open.pop(uid, None)
-        folder = self._runs / uid
+        folder = self.runs_folder / uid
         with suppress(OSError):
             for path in list(folder.iterdir()):
                 if budget_of(path.name) == budget:

@@ -34,8 +34,20 @@ log = logging.getLogger(__name__)
 
 
 class OutputLog:
-    def __init__(self, folder: Path, keep: int, end: int = 0, on_damage: Callable[[str], None] = log.warning) -> None:
-        """Open what is in `folder`. The last `keep` bytes outlast trimming; the output is known to reach `end`."""
+    def __init__(
+        self,
+        folder: Path,
+        keep: int,
+        end: int = 0,
+        on_damage: Callable[[str], None] = log.warning,
+        *,
+        owner: bool = True,
+    ) -> None:
+        """Open what is in `folder`. The last `keep` bytes outlast trimming; the output is known to reach `end`.
+
+        A process that is not the `owner` only reads, and may do so while the owner appends and trims.
+        """
+        self._owner = owner
         self.folder = folder
         self.keep = keep
         self.spare_bytes = 0
@@ -45,8 +57,9 @@ class OutputLog:
         self._segment_bytes = min(keep // 2, _MAX_SEGMENT_BYTES)
         self._segments: list[Segment] = []
         with suppress(FileNotFoundError), os.scandir(folder) as files:
-            found = [(file.path, file.stat().st_size) for file in files if file.name.endswith(".log")]
-            self._segments = [Segment(Path(path), size) for path, size in sorted(found)]
+            for file in sorted((file for file in files if file.name.endswith(".log")), key=lambda file: file.name):
+                with suppress(FileNotFoundError):
+                    self._segments.append(Segment(Path(file.path), file.stat().st_size))
         while self._segments and not self._is_readable(last := self._segments[-1]):
             end = max(end, last.end)
         self.end = max(end, self._segments[-1].end) if self._segments else end
@@ -173,4 +186,7 @@ class OutputLog:
         segment.close()
         self._segments.remove(segment)
         with suppress(OSError):
-            self._on_damage(f"a damaged log was set aside as {quarantine(segment.path)}")
+            if self._owner:
+                self._on_damage(f"a damaged log was set aside as {quarantine(segment.path)}")
+            elif segment.path.exists():
+                self._on_damage(f"{segment.path} is damaged")

@@ -15,14 +15,24 @@ if sys.platform == "win32":
     )
     from termbus_workercore.system.windows.process import adopt_process
     from termbus_workercore.system.windows.shells import find_program, shell_argv, user_shell
-    from termbus_workercore.system.windows.spawning import max_live_runs, prepare_to_spawn, raise_nofile_limit
+    from termbus_workercore.system.windows.spawning import (
+        max_live_runs,
+        prepare_to_spawn,
+        raise_nofile_limit,
+        spawn_low_priority,
+    )
 else:
     from termbus_workercore.system.posix.detached import spawn_detached
     from termbus_workercore.system.posix.interrupted_start import find_started
     from termbus_workercore.system.posix.pipes import adopt_pipes, spawn_pipes
     from termbus_workercore.system.posix.process import adopt_process
     from termbus_workercore.system.posix.shells import find_program, shell_argv, user_shell, variable_name
-    from termbus_workercore.system.posix.spawning import max_live_runs, prepare_to_spawn, raise_nofile_limit
+    from termbus_workercore.system.posix.spawning import (
+        max_live_runs,
+        prepare_to_spawn,
+        raise_nofile_limit,
+        spawn_low_priority,
+    )
     from termbus_workercore.system.posix.streams import read_into
 
 if sys.platform == "linux":
@@ -70,6 +80,7 @@ __all__ = [
     "read_into",
     "shell_argv",
     "spawn_detached",
+    "spawn_low_priority",
     "spawn_pipes",
     "user_shell",
     "variable_name",

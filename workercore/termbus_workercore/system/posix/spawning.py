@@ -3,9 +3,10 @@
 import os
 import resource
 import signal
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 
 assert sys.platform != "win32"
@@ -14,6 +15,10 @@ assert sys.platform != "win32"
 _HEADROOM = 64
 # A run takes up to nine in its worker. The supervisor holds up to six of a task's, and four of a PTY's.
 _DESCRIPTORS_PER_RUN = 10
+# Beside a busy process it gets a tenth of a core. At the highest niceness it would all but stand still during a build.
+_LOW_PRIORITY_NICENESS = 10
+# Compiling a pattern such as `((a{999}){999}){999}` would take all the memory there is.
+_LOW_PRIORITY_BYTES = 1 << 30
 _ORIGINAL_LIMIT = resource.getrlimit(resource.RLIMIT_NOFILE)
 
 
@@ -83,3 +88,15 @@ def _open_count_near(limit: int) -> bool:
     lowest_free = os.dup(_records_slot())
     os.close(lowest_free)
     return lowest_free > limit // 2 - _HEADROOM
+
+
+def spawn_low_priority(argv: list[str]) -> "subprocess.Popen[bytes]":
+    """A process of the worker's own, with pipes for its stdin and stdout, that gives way to all other work."""
+    # It stays in this session, since Linux's autogroups compare niceness only within one.
+    process = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/")
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, process.pid, os.getpriority(os.PRIO_PROCESS, 0) + _LOW_PRIORITY_NICENESS)
+    if sys.platform == "linux":
+        with suppress(OSError):
+            resource.prlimit(process.pid, resource.RLIMIT_AS, (_LOW_PRIORITY_BYTES, _LOW_PRIORITY_BYTES))
+    return process

@@ -130,3 +130,9 @@ def start_hidden(argv: list[str], inherited: Sequence[int] = ()) -> None:
     )
     _winapi.CloseHandle(thread)
     _winapi.CloseHandle(process)
+
+
+def spawn_low_priority(argv: list[str]) -> "subprocess.Popen[bytes]":
+    """A process of the worker's own, with pipes for its stdin and stdout, that gives way to all other work."""
+    flags = subprocess.BELOW_NORMAL_PRIORITY_CLASS | subprocess.CREATE_NO_WINDOW
+    return subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=flags)
