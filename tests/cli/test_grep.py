@@ -7,11 +7,10 @@ import psutil
 import pytest
 
 import termbus
-from termbus_contracts.operations.catalog import GetStatus
 from termbus_contracts.operations.output import Grep
 from termbus_runtime.run_mark import mark_of_process
 from tests.support.stack import TERMBUS, alive
-from tests.support.waiting import DEADLINE, until
+from tests.support.waiting import until
 
 
 def _grep(stack, *words):
@@ -68,7 +67,7 @@ def test_the_search_process_yields_is_cut_off_and_dies_with_its_worker_whose_run
     stack.wait(stack.start("echo", "a" * 80 + "!", id="near", worker="taskworker-1"))
     with subprocess.Popen([TERMBUS, "taskworker", "--name", "spare"], env=stack.env) as spare:
         try:
-            until(lambda: "spare" in [worker.name for worker in stack.call(GetStatus()).workers], "the spare worker")
+            stack.service("spare")
             stack.wait(stack.start("echo", "a", id="far", worker="spare"))
             code, _, error = _grep(stack, "(a|aa)+$", "near")
             assert code == 2

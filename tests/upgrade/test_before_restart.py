@@ -31,6 +31,7 @@ def test_the_new_library_and_command_line_work_with_the_released_services(stack,
     assert b"read\r\n" in subprocess.check_output(["script", "-qec", line, "/dev/null"], input=b"typed\n", **options)
     assert start_times(stack) == before
     assert "lack `args`: run `termbus restart`" in stack.cli("task", "check", "--", "more", check=False).stderr
+    assert "lack `grep`: run `termbus restart`" in stack.cli("grep", "a", check=False).stderr
     with refused("INVALID", "lack `worker_forget`: run `termbus restart`"):
         stack.call(ForgetWorker("spare"))
     with refused("INVALID", "lack `caller_env`: run `termbus restart`"):
