@@ -103,12 +103,13 @@ async def test_http_goes_to_the_runs_own_address_while_another_program_has_the_o
 
 
 @pytest.mark.parametrize("finder", [system, portable_listening])
-def test_only_a_listening_socket_holds_a_port(finder):
+async def test_only_a_listening_socket_holds_a_port(worker, finder):
+    other = worker.start("sleep", "600").child.process.pid
     with socket.create_server(("::1", 0), family=socket.AF_INET6) as listening:
         port = listening.getsockname()[1]
         found = finder.find_listeners(port)
         assert [listener.address for listener in found] == ["::1"]
-        assert (finder.held_by(os.getpid(), port, found), finder.held_by(os.getppid(), port, found)) == (found, [])
+        assert (finder.held_by(os.getpid(), port, found), finder.held_by(other, port, found)) == (found, [])
         with socket.create_connection(("::1", port)) as client:
             # The side that closes first stays in TIME_WAIT.
             listening.accept()[0].close()
