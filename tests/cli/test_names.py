@@ -68,3 +68,13 @@ def test_attach_with_no_name_offers_a_list(stack, outer):
     outer.shows("Attach to [1]")
     outer.enter("2")
     outer.shows("inside-0-one")
+
+
+def test_rm_does_not_take_a_name_for_the_start_of_another_runs_id(stack):
+    stack.cli("run", "--id", "db4k2x", "true")
+    stack.cli("run", "--id", "named", "--name", "db", "true")
+    refused = stack.cli("rm", "db", check=False)
+    assert (refused.returncode, len(stack.call(ListRuns()).runs)) == (1, 2)
+    assert "`termbus rm named`" in refused.stderr
+    stack.cli("rm", "db4")
+    assert [run.id for run in stack.call(ListRuns()).runs] == ["named"]

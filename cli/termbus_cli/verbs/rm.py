@@ -1,11 +1,12 @@
 """termbus rm"""
 
 import sys
+from contextlib import suppress
 
 import click
 
 from termbus import Client
-from termbus_cli.arguments import any_id, find_by_id, for_each_run, json_option
+from termbus_cli.arguments import any_id, find_by_id, find_run, for_each_run, json_option
 from termbus_cli.printing import print_json
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.catalog import Remove
@@ -34,7 +35,21 @@ def command(ids: tuple[str, ...], force: bool, as_json: bool) -> None:
         removed.append(client.call(Remove(run.id, force)))
 
     with Client() as client:
-        fine = for_each_run(client, ids, remove, find_by_id)
+        fine = for_each_run(client, ids, remove, _find_unless_name)
     if as_json:
         print_json(removed)
     sys.exit(0 if fine else 1)
+
+
+def _find_unless_name(client: Client, id: str) -> Run:
+    """A name such as `db` can also be the start of another run's id, which the user does not mean."""
+    run = find_by_id(client, id)
+    if run.id == id:
+        return run
+    advice = "see `termbus ls`"
+    # Several live runs may have the name.
+    with suppress(TermbusError):
+        if (meant := find_run(client, id)).id == run.id:
+            return run
+        advice = f"try `termbus rm {meant.id}`"
+    raise TermbusError("INVALID", f"{id!r} is a name, and rm takes only ids: {advice}")
