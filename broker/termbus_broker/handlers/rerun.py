@@ -38,7 +38,7 @@ async def _rerun(call: Call, request: Rerun) -> Run:
             raise TermbusError("CONFLICT", f"run {old.id} cannot be rerun: {cause}. See `termbus task`")
         warnings.append(f"the task {old.task} {why}, so this is the command that {old.id} ran, without its steps")
     elif old.status == "skipped" and not request.after:
-        warnings.append(f"run {old.id} was skipped ({old.message}), and this one does not wait: `after` would make it")
+        warnings.append(f"run {old.id} was skipped ({old.message}), but this one waits for nothing: see `--after`")
     return await _rerun_spec(call, request, entry, stored, warnings)
 
 
