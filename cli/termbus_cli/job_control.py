@@ -52,9 +52,10 @@ class JobControl:
             print_problems(run)
 
     def exit_code(self, run: Run, *, output_complete: bool) -> int:
+        """Raises KeyboardInterrupt if SIGINT has ended the run, since a shell tells that from an exit with 130."""
         code = exit_status(run)
-        if code == NO_RESULT and self.interrupted:
-            return SIGNALLED + signal.SIGINT
+        if (code == NO_RESULT and self.interrupted) or (run.signal and code == SIGNALLED + signal.SIGINT):
+            raise KeyboardInterrupt
         return code or (0 if output_complete and not run.incomplete else NO_RESULT)
 
     def _on_interrupt(self, _number: int) -> None:

@@ -14,9 +14,18 @@ def main() -> None:
     if sys.argv[1:] == ["ls"]:
         _list_runs()
         return
-    from termbus_cli.verb_group import termbus
+    from termbus_cli.verb_group import Interrupted, termbus
 
-    termbus.main(sys.argv[1:], prog_name="termbus", windows_expand_args=False)
+    try:
+        termbus.main(sys.argv[1:], prog_name="termbus", windows_expand_args=False)
+    except Interrupted:
+        from termbus_cli import console
+
+        if not console.shell_awaits_sigint():
+            raise
+        # After an uncaught KeyboardInterrupt, Python runs its exit handlers and then kills itself with SIGINT.
+        sys.excepthook = lambda *_: None
+        raise KeyboardInterrupt from None
 
 
 def _fill_closed_streams() -> None:

@@ -25,6 +25,13 @@ OWN_FAILURE = 125
 INTERRUPTED = 130
 
 
+class Interrupted(SystemExit):
+    """Ctrl+C has ended a verb that stands in for a command."""
+
+    def __init__(self) -> None:
+        super().__init__(INTERRUPTED)
+
+
 class VerbGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return VERBS
@@ -67,6 +74,8 @@ class VerbGroup(click.Group):
                 ctx.exit(OWN_FAILURE)
             raise
         except KeyboardInterrupt:
+            if ctx.invoked_subcommand in _EXIT_WITH_RUNS_CODE:
+                raise Interrupted from None
             ctx.exit(INTERRUPTED)
 
 

@@ -383,3 +383,37 @@ def test_type_ahead_is_not_spread_over_runs_that_would_give_it_back_out_of_order
     stack.cli("expect", "b", "--idle", "0.2")
     assert len(list(stack.root.glob("offered-*"))) == 1
     stack.cli("stop", "a", "b")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "termbus run -c 'echo began $((1+1)); exec sleep 600'",
+        "termbus task slow",
+        "termbus task after",
+        "termbus task after </dev/null",
+        "termbus task asks",
+    ],
+)
+def test_ctrl_c_ends_the_loop_that_the_command_is_in(stack, shell, command):
+    (stack.root / "termbus.toml").write_text("""
+        tasks.slow = { shell = "echo began $((1+1)); exec sleep 600" }
+        tasks.after = { shell = "true", needs = ["slow"] }
+    """)
+    (stack.root / ".vscode").mkdir()
+    (stack.root / ".vscode/tasks.json").write_text("""{
+        "version": "2.0.0",
+        "tasks": [{"label": "asks", "type": "shell", "command": "echo ${input:it}"}],
+        "inputs": [{"id": "it", "type": "promptString", "description": "began 2"}]
+    }""")
+    shell.start(f"for i in 1; do {command}; touch went-on; done")
+    shell.shows("began 2")
+    shell.press("C-c")
+    shell.ends(130)
+    assert not (stack.root / "went-on").exists()
+    assert not any(word in shell.screen() for word in ("Traceback", "KeyboardInterrupt"))
+
+
+def test_a_command_that_exits_with_130_by_itself_does_not_end_the_loop(shell):
+    shell.start("for i in 1; do termbus run -c 'exit 130'; echo went on $?; done")
+    assert shell.ends(0) == ["went on 130"]

@@ -67,7 +67,7 @@ def test_ctrl_c_starts_nothing_more_although_the_step_exits_well(stack, outer):
     for number, (redirection, keys) in enumerate(
         (("", ["C-c"]), ("> >(trap '' INT; cat)", ["C-c"]), ("", kitty_ctrl_c))
     ):
-        outer.enter(f"clear; termbus task deploy {redirection}; echo code {number} $?")
+        outer.enter(f"clear; PS1='code {number} $? '; termbus task deploy {redirection}")
         outer.shows("building 2")
         outer.press(*keys)
         outer.shows(f"code {number} 130")

@@ -15,4 +15,5 @@ write_all = _system.write_all
 on_resize = _system.on_resize
 on_suspend = _system.on_suspend
 outputs_are_one_file = _system.outputs_are_one_file
+shell_awaits_sigint = _system.shell_awaits_sigint
 terminal_id = _system.terminal_id

@@ -119,6 +119,13 @@ def on_suspend(paused: Callable[[], AbstractContextManager[None]]) -> Iterator[N
         signal.signal(signal.SIGTSTP, before)
 
 
+def shell_awaits_sigint() -> bool:
+    """Whether this is a terminal's foreground job, whose shell ends a loop or a list only if SIGINT kills the job."""
+    with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return False
+
+
 def terminal_id() -> str:
     """Tells the terminal on stdout from every other, also from an earlier one with the same device."""
     device = os.fstat(1)

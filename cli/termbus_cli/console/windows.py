@@ -105,6 +105,11 @@ def on_suspend(paused: Callable[[], AbstractContextManager[None]]) -> AbstractCo
     return nullcontext()
 
 
+def shell_awaits_sigint() -> bool:
+    """A process on Windows ends with a code alone."""
+    return False
+
+
 def terminal_id() -> str:
     """Tells this console from every other. A pseudoconsole has a window too, which is hidden."""
     return str(ctypes.WinDLL("kernel32").GetConsoleWindow())

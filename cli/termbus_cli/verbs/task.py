@@ -21,6 +21,7 @@ from termbus_cli.safe_text import visible
 from termbus_cli.task_view.foreground import TaskForeground
 from termbus_cli.terminal_relay import relay_terminal
 from termbus_cli.viewer import interactive
+from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import ListTasks, TaskInput, TaskList
 
 T = TypeVar("T")
@@ -133,14 +134,20 @@ def _task_inputs(client: Client, name: str, where: dict[str, Any]) -> list[TaskI
 
 
 def _ask(wanted: TaskInput) -> str:
-    answer: str = click.prompt(
-        visible(wanted.description or wanted.name),
-        default=wanted.default,
-        type=click.Choice(wanted.options) if wanted.options else None,
-        hide_input=wanted.password,
-        show_default=not wanted.password,
-        err=True,
-    )
+    try:
+        answer: str = click.prompt(
+            visible(wanted.description or wanted.name),
+            default=wanted.default,
+            type=click.Choice(wanted.options) if wanted.options else None,
+            hide_input=wanted.password,
+            show_default=not wanted.password,
+            err=True,
+        )
+    except click.Abort as abort:
+        click.echo(err=True)
+        if isinstance(abort.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise TermbusError("INVALID", f"the input {wanted.name!r} got no answer, so nothing was started") from None
     return answer
 
 
