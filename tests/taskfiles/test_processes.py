@@ -18,7 +18,7 @@ def test_each_process_is_a_run_on_a_pty_with_its_rules(project):
         ready = { http = "/health?deep=1", timeout = 5 }
         restart = "always"
         max_restarts = 3
-        watch = ["./src/**/*.py"]
+        watch = ["src/**/*.py"]
         [processes.backup]
         argv = ["backup"]
         pty = false
@@ -93,9 +93,9 @@ def test_ready_becomes_a_probe(project, ready, probe, free):
         ('schedule = "@reboot"', "not a cron line"),
         ('schedule = "0 0 31 2 *"', "bad day-of-month"),
         ('watch = "src"', "a list of globs"),
-        ('watch = ["src/../../*"]', "leaves the folder"),
-        ('watch = ["/etc/*"]', "leaves the folder"),
-        ("watch = ['C:\\src']", "leaves the folder"),
+        ('watch = ["src/../../*"]', "inside the stack's folder"),
+        ('watch = ["{src,/etc}/*"]', "inside the stack's folder"),
+        ("watch = ['C:\\src']", "inside the stack's folder"),
     ],
 )
 def test_a_fault_is_refused_at_its_line_and_the_tasks_still_run(project, field, said):

@@ -5,6 +5,7 @@ import pytest
 
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.catalog import Get, ListActivity, ListRuns, Stop
+from termbus_contracts.operations.stacks import GetStack, StackDown
 from termbus_contracts.operations.tasks import DryRun, ListTasks, RunTask, SaveTask, TaskDefinition
 
 
@@ -93,3 +94,18 @@ def test_a_task_from_a_folder_above_gets_past_less_and_its_password_is_not_liste
     run = stack.wait(stack.call(request))
     assert (run.status, run.pty, (stack.root / "seen").read_text()) == ("succeeded", True, "hunter2 $x,a b,")
     assert "hunter2" not in repr([runs(stack), stack.call(ListActivity())])
+
+
+def test_a_task_waits_for_a_background_tasks_pattern_and_leaves_one_copy_up(stack):
+    matcher = {"background": {"beginsPattern": "^compiling", "endsPattern": r"^built (?<files>\d+)$"}}
+    watch = {"label": "watch", "isBackground": True, "problemMatcher": matcher}
+    watch["command"] = "echo compiling; echo watch >> log; echo built 3; cat"
+    test = {"label": "test", "command": "echo test >> log", "dependsOn": "watch"}
+    (stack.root / ".vscode").mkdir()
+    (stack.root / ".vscode/tasks.json").write_text(json.dumps({"type": "shell", "tasks": [watch, test]}))
+    assert [stack.wait(stack.call(RunTask(name="test"))).status for _ in range(2)] == ["succeeded"] * 2
+    assert (stack.root / "log").read_text() == "watch\ntest\ntest\n"
+    [kept] = stack.call(GetStack()).tasks
+    assert (kept.name, kept.state) == ("watch", "ready")
+    stack.call(StackDown())
+    assert stack.call(Get(kept.run)).status == "stopped"

@@ -12,7 +12,8 @@ x = "\\"""
 argv = [
   "]", ['{', "#"], { inner = 1 }, {},  # shell = 1
 ]
-ready = { command = ["a", "b"], 'time out' = 1 }
+ready = { command = ["a",
+"b"], 'time out' = 1 }
 when = 1979-05-27T07:32:00Z
 [[list]]
 item = 1
@@ -27,10 +28,10 @@ def test_keys_are_found_in_every_form_and_never_in_strings_or_comments():
         ("top", "dotted"): 1,
         ("processes", "a.b"): 6,
         ("processes", "a.b", "argv"): 7,
-        ("processes", "a.b", "ready", "time out"): 10,
-        ("processes", "a.b", "when"): 11,
-        ("list", "item"): 13,
-        ("processes", "web", "port"): 15,
+        ("processes", "a.b", "ready", "time out"): 11,
+        ("processes", "a.b", "when"): 12,
+        ("list", "item"): 14,
+        ("processes", "web", "port"): 16,
         ("processes", "a.b", "shell"): 6,
         ("processes", "fake"): 6,
         ("nothing",): None,

@@ -1,6 +1,5 @@
 """One `[processes.NAME]` table of termbus.toml. A fault is reported at the line of the field that has it."""
 
-import ntpath
 import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
@@ -16,6 +15,7 @@ from termbus_taskworker.taskfiles.patterns import pattern_fault
 from termbus_taskworker.taskfiles.process import HIGHEST_PORT, Process, ProcessRules, Ready
 from termbus_taskworker.taskfiles.task import command_text, fixed
 from termbus_taskworker.taskfiles.termbus_toml import FILE, near_field, read_definition, read_fields
+from termbus_taskworker.watching.patterns import parse_glob
 
 _NAME = re.compile(r"\w[\w.-]{0,99}")
 _NOT_FOR_PROCESSES = {
@@ -110,9 +110,9 @@ def _rules(table: dict[str, Any]) -> ProcessRules:
         _check_ready(rules.ready, has_port=rules.port is not None)
     if rules.schedule and rules.restart == "always":
         raise _FieldError('a process with a `schedule` runs at its times: leave out restart = "always"', "restart")
-    return structs.replace(
-        rules, watch=[_glob(glob) for glob in rules.watch], schedule=rules.schedule and _cron_line(rules.schedule)
-    )
+    for glob in rules.watch:
+        _check_glob(glob)
+    return structs.replace(rules, schedule=rules.schedule and _cron_line(rules.schedule))
 
 
 def _validate(fields: dict[str, Any], expected: str | None, *path: str) -> None:
@@ -170,11 +170,13 @@ def _cron_line(written: str) -> str:
     return line
 
 
-def _glob(written: str) -> str:
-    parts = re.split(r"[/\\]", written)
-    if not parts[0] or parts[0] == "~" or ".." in parts or ntpath.splitdrive(written)[0]:
-        raise _FieldError(f"the glob {written!r} leaves the folder of {FILE}: write it relative, with no ..", "watch")
-    return re.sub(r"^(?:\./+)+(?=.)", "", written)
+def _check_glob(glob: str) -> None:
+    if glob.startswith("~/") or re.match(r"[A-Za-z]:[/\\]", glob):
+        raise _FieldError(f"the glob {glob!r} must be a path inside the stack's folder", "watch")
+    try:
+        parse_glob(glob)
+    except TermbusError as error:
+        raise _FieldError(error.message, "watch") from None
 
 
 def _listed(names: Iterable[str], last_word: str) -> str:
