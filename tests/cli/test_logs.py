@@ -68,9 +68,10 @@ import termbus
 from termbus_cli.merged_output import MergedOutput
 
 with termbus.Client() as client, MergedOutput(client, "abc") as output:
-    for first, last in ((1, 20000), (20001, 40000)):
-        for name in "abc":
-            run = client.start(["seq", str(first), str(last)], pty=True)
+    for name in "abc":
+        # The second run's output is there before the first one's, as it is for a follower that has fallen behind.
+        second = client.start(["seq", "20001", "40000"], pty=True)
+        for run in (client.start(["seq", "20000"], pty=True, after=[second.id]), second):
             output.follow(name, run.id, on_end=lambda run, name=name: output.notice(f"{name} {run.status}"))
     output.follow("d", "gone")
     output.wait()

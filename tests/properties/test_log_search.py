@@ -26,6 +26,7 @@ WRITES = st.lists(
     max_size=12,
 )
 PATTERNS = ["", "ab", "^a", "b$", "^$", "é", "a.b", r"\ba\b", r"a\sb", "a[^a]+b", r"\Ab", r"a(?!\W)", "(?s)a.+b"]
+PATTERNS += [r"a\W", r"\Db", r"a[\sb]"]
 
 
 def write(folder, writes, keep=128):
@@ -72,6 +73,13 @@ def test_the_matches_are_those_of_each_line_however_the_log_and_the_replies_are_
         assert [(it.stream, it.offset, it.text) for it in search(Path(name), Grep(pattern))] == expected
 
 
+@pytest.mark.parametrize(
+    "pattern", [r"a\sb", r"a\Wb", r"a\Db", r"a[\s]b", "a[^x]b", "(?s)a.b", r"a\nb", "a[[:space:]]b"]
+)
+def test_no_match_crosses_a_line_feed(pattern):
+    assert not list(LinePattern(pattern, fixed=False, ignore_case=False, seconds=30).find(b"a\nb\n"))
+
+
 def test_a_search_ends_though_the_log_grows_and_is_trimmed(tmp_path, monkeypatch):
     monkeypatch.setattr(log_search, "_MAX_MATCHES", 1)
     log = write(tmp_path, [("pty", b"%d%s\n" % (n, b" " * 64)) for n in range(4)])
@@ -98,14 +106,17 @@ def test_a_damaged_log_is_reported_and_left_to_its_worker(tmp_path):
     assert (len(result.matches), result.damaged, sorted((tmp_path / "uid").iterdir())) == (1, ["id"], files)
 
 
-@pytest.mark.parametrize("pattern", [r"(a|aa)+$", r"(a|aa)+\s*$"], ids=["all lines at once", "line by line"])
+@pytest.mark.parametrize("pattern", [r"(a|aa)+$", r"(a|aa)+[^!]$"], ids=["all lines at once", "line by line"])
 @pytest.mark.parametrize("lines", [b"a" * 80 + b"!\n", (b"a" * 15 + b"!\n") * 50_000], ids=["one line", "many lines"])
 def test_a_slow_pattern_is_cut_off(pattern, lines):
     with pytest.raises(TimeoutError):
         list(LinePattern(pattern, fixed=False, ignore_case=False, seconds=0.05).find(lines))
 
 
-@pytest.mark.parametrize(("pattern", "cause"), [("(a", r"missing \)"), ("a\nb", "line feed"), ("(" * 4000, "nests")])
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [("(a", r"missing \)"), ("a\nb", "line feed"), ("(" * 4000, "nests"), ("(a{999}){999}", "multiply")],
+)
 def test_a_bad_pattern_is_refused_with_its_cause(pattern, cause):
     with pytest.raises(TermbusError, match=cause):
         LinePattern(pattern, fixed=False, ignore_case=False, seconds=1)

@@ -4,6 +4,7 @@ A line is matched as plain text: UTF-8, with no escape sequences. A carriage ret
 step of a progress bar does, and the pattern is tried on each part by itself.
 """
 
+import math
 import re
 import time
 from collections.abc import Iterator
@@ -18,6 +19,12 @@ from termbus_contracts.escapes.stripping import COMMON_SEQUENCE, strip_escapes
 # can match or see a line feed, and this finds all that might: a control, an escape other than the harmless ones, a
 # negated or named class, a flag, a lookaround, a verb, and fuzzy matching.
 _MAY_LEAVE_ITS_LINE = re.compile(r"[\x00-\x1f]|\\(?![dwS])\w(?<!\\b)|\\b-|\[[\^:]|\(\?(?!:)|\(\*|\{[^}]*[a-z]")
+# These are common, so outside a class they are rewritten to leave out the line feed.
+_WITHIN_A_LINE = {r"\s": r"[^\S\n]", r"\W": r"[^\w\n]", r"\D": r"[^\d\n]"}
+_CLASS_OR_ESCAPE = re.compile(r"\[\]?(?:\\.|[^\]\\])*\]|\\.")
+# Compiling has no timeout, and writes a counted repeat out in full: `((a{999}){999}){999}` would take all memory.
+_MAX_REPEATS = 100_000
+_COUNTED_REPEAT = re.compile(r"(\)\s*)?(?<!\\)\{([0-9]+)[,}]")
 _CARRIAGE_RETURNS = re.compile(rb"\r+")
 
 
@@ -34,6 +41,8 @@ class LinePattern:
         """`seconds` is the processor time that one call of `find` may spend on matching."""
         if "\n" in pattern:
             raise TermbusError("INVALID", "the pattern has a line feed, and a match is always within one line")
+        if not fixed and _repeats(pattern) > _MAX_REPEATS:
+            raise TermbusError("INVALID", f"the pattern's counted repeats multiply to more than {_MAX_REPEATS}")
         source = regex.escape(pattern) if fixed else pattern
         flags = regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0)
         try:
@@ -43,7 +52,11 @@ class LinePattern:
         # Some mistakes, such as flags that contradict each other, do not raise `regex.error`.
         except Exception as error:
             raise TermbusError("INVALID", f"the pattern is not a regular expression: {error}") from None
-        self._by_line = not fixed and bool(_MAY_LEAVE_ITS_LINE.search(pattern))
+        rest = _CLASS_OR_ESCAPE.sub(lambda found: "." if found[0] in _WITHIN_A_LINE else found[0], pattern)
+        self._by_line = not fixed and bool(_MAY_LEAVE_ITS_LINE.search(rest))
+        if not (fixed or self._by_line or rest == pattern):
+            source = _CLASS_OR_ESCAPE.sub(lambda found: _WITHIN_A_LINE.get(found[0], found[0]), pattern)
+            self._compiled = regex.compile(source, flags, cache_pattern=False)
         self._seconds = seconds
 
     def find(self, lines: bytes) -> Iterator[Hit]:
@@ -73,6 +86,13 @@ class LinePattern:
             if found := self._compiled.search(part, timeout=timeout):
                 yield start, start + len(part), found.start()
             start += len(part) + 1
+
+
+def _repeats(pattern: str) -> int:
+    """The most copies of one piece that compiling can make. Only a group's count can multiply another."""
+    counts = _COUNTED_REPEAT.findall(pattern)
+    of_groups = math.prod(max(int(count), 1) for group, count in counts if group)
+    return of_groups * max([1, *(int(count) for group, count in counts if not group)])
 
 
 def _left(deadline: float) -> float:

@@ -17,7 +17,7 @@ _HEADROOM = 64
 _DESCRIPTORS_PER_RUN = 10
 # Beside a busy process it gets a tenth of a core. At the highest niceness it would all but stand still during a build.
 _LOW_PRIORITY_NICENESS = 10
-# Compiling a pattern such as `((a{999}){999}){999}` would take all the memory there is.
+# A pattern that backtracks can take memory as fast as it takes time.
 _LOW_PRIORITY_BYTES = 1 << 30
 _ORIGINAL_LIMIT = resource.getrlimit(resource.RLIMIT_NOFILE)
 
