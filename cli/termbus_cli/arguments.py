@@ -211,3 +211,15 @@ env_option = click.option(
     callback=_variables,
     help="Set a variable. NAME alone passes its value from here, which keeps a secret off the command line.",
 )
+
+
+def _inputs(_context: click.Context, _parameter: click.Parameter, settings: Sequence[str]) -> dict[str, str]:
+    parts = [setting.partition("=") for setting in settings]
+    if not all(name and equals for name, equals, _ in parts):
+        raise click.BadParameter("give NAME=VALUE")
+    return {name: value for name, _, value in parts}
+
+
+input_option = click.option(
+    "-i", "--input", "inputs", multiple=True, metavar="NAME=VALUE", callback=_inputs, help="Answer ${input:NAME}."
+)

@@ -26,7 +26,7 @@ INTERRUPTED = 130
 
 
 class Interrupted(SystemExit):
-    """Ctrl+C has ended a verb that stands in for a command."""
+    """Ctrl+C has ended `run`, which stands in for a command."""
 
     def __init__(self) -> None:
         super().__init__(INTERRUPTED)
@@ -74,7 +74,7 @@ class VerbGroup(click.Group):
                 ctx.exit(OWN_FAILURE)
             raise
         except KeyboardInterrupt:
-            if ctx.invoked_subcommand in _EXIT_WITH_RUNS_CODE:
+            if ctx.invoked_subcommand == "run":
                 raise Interrupted from None
             ctx.exit(INTERRUPTED)
 

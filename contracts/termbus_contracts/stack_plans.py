@@ -1,6 +1,6 @@
 """What the broker asks workers about stacks: what the files define, whether a process is ready, and what changed.
 
-The broker decides all else. It asks again when a worker has been replaced, so a worker stores none of this. Private.
+The broker decides all else, and asks again when a worker has been replaced. Private.
 """
 
 from typing import Any, Literal

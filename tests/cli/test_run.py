@@ -92,9 +92,7 @@ def test_a_failure_of_its_own_is_125_with_the_cause(stack, args, told):
 
 
 def test_ctrl_c_sends_sigint_first_and_a_second_one_kills(stack):
-    with begin(
-        stack, "--id", "it", "--grace", "1m", "--", *program("outlasts_signals"), start_new_session=True
-    ) as command:
+    with begin(stack, "--id", "it", "--grace", "1m", "--", *program("outlasts_signals")) as command:
         assert command.stdout.readline() == b"ready\n"
         command.send_signal(signal.SIGINT)
         assert command.stdout.readline().startswith(b"SIGINT")

@@ -385,33 +385,22 @@ def test_type_ahead_is_not_spread_over_runs_that_would_give_it_back_out_of_order
     stack.cli("stop", "a", "b")
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "termbus run -c 'echo began $((1+1)); exec sleep 600'",
-        "termbus task slow",
-        "termbus task after",
-        "termbus task after </dev/null",
-        "termbus task asks",
-    ],
-)
-def test_ctrl_c_ends_the_loop_that_the_command_is_in(stack, shell, command):
-    (stack.root / "termbus.toml").write_text("""
-        tasks.slow = { shell = "echo began $((1+1)); exec sleep 600" }
-        tasks.after = { shell = "true", needs = ["slow"] }
-    """)
-    (stack.root / ".vscode").mkdir()
-    (stack.root / ".vscode/tasks.json").write_text("""{
-        "version": "2.0.0",
-        "tasks": [{"label": "asks", "type": "shell", "command": "echo ${input:it}"}],
-        "inputs": [{"id": "it", "type": "promptString", "description": "began 2"}]
-    }""")
+def test_ctrl_c_ends_the_loop_that_the_command_is_in(stack, shell):
+    command = "termbus run -c 'echo began $((1+1)); exec sleep 600'"
     shell.start(f"for i in 1; do {command}; touch went-on; done")
     shell.shows("began 2")
     shell.press("C-c")
     shell.ends(130)
     assert not (stack.root / "went-on").exists()
     assert not any(word in shell.screen() for word in ("Traceback", "KeyboardInterrupt"))
+
+
+def test_a_parent_that_is_no_shell_sees_the_exit_code_130(stack, shell):
+    (stack.root / "parent.py").write_text(
+        "import subprocess; print('code', subprocess.call(['termbus', 'run', '-c', 'kill -INT $$']))"
+    )
+    shell.start("python parent.py")
+    assert shell.ends(0) == ["code 130"]
 
 
 def test_a_command_that_exits_with_130_by_itself_does_not_end_the_loop(shell):

@@ -67,7 +67,7 @@ def test_ctrl_c_starts_nothing_more_although_the_step_exits_well(stack, outer):
     for number, (redirection, keys) in enumerate(
         (("", ["C-c"]), ("> >(trap '' INT; cat)", ["C-c"]), ("", kitty_ctrl_c))
     ):
-        outer.enter(f"clear; PS1='code {number} $? '; termbus task deploy {redirection}")
+        outer.enter(f"clear; termbus task deploy {redirection}; echo code {number} $?")
         outer.shows("building 2")
         outer.press(*keys)
         outer.shows(f"code {number} 130")
@@ -140,10 +140,16 @@ def test_an_input_comes_from_a_flag_or_else_a_prompt_or_else_its_default(stack, 
     (stack.root / ".vscode").mkdir()
     (stack.root / ".vscode/tasks.json").write_text(json.dumps({"version": "2.0.0", "tasks": tasks, "inputs": inputs}))
     assert stack.cli("task", "greet").stdout == "hello world\n"
+    stack.cli("wait", stack.cli("rerun", "greet", "--input", "who=again").stdout.strip())
+    assert stack.cli("logs", "greet").stdout == "hello again\n"
     outer.enter("termbus task greet --input who=flag; termbus task greet")
     outer.shows("hello flag\nGreet whom [world]:")
     outer.enter("prompt")
     outer.shows("hello prompt")
+    outer.enter("clear; termbus task greet; echo code $?")
+    until(lambda: outer.screen().startswith("Greet whom"))
+    outer.press("C-c")
+    outer.shows("code 130")
 
 
 def test_at_a_terminal_steps_stand_under_their_task_and_say_what_they_wait_for(stack, outer):

@@ -101,6 +101,7 @@ async def _rerun_task(call: Call, request: Rerun, old: Run, stored: StoredSpec, 
     kept = {name: value for name, value in stored.spec.env.items() if name not in added}
     task.env = _from_caller(request, secrets) | kept | stored.task.replaced | request.env
     task.cols, task.rows = request.cols or old.cols or task.cols, request.rows or old.rows or task.rows
+    task.inputs = task.inputs | request.inputs
     planned = await plan_steps(call.broker, task)
     for step in planned.steps:
         # The old runs still have the ids that the files give.

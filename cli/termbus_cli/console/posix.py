@@ -20,6 +20,7 @@ from termbus_runtime.pipe_size import USUAL_PIPE_BYTES, widen_pipe
 
 TERMINATING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
+_SHELLS = ("sh", "ash", "bash", "dash", "fish", "ksh", "mksh", "tcsh", "zsh")
 _READ_BYTES = 512 << 10
 # How soon a job that was brought to the foreground starts to read its terminal.
 _BACKGROUND_PAUSE_SECONDS = 0.2
@@ -120,9 +121,15 @@ def on_suspend(paused: Callable[[], AbstractContextManager[None]]) -> Iterator[N
 
 
 def shell_awaits_sigint() -> bool:
-    """Whether this is a terminal's foreground job, whose shell ends a loop or a list only if SIGINT kills the job."""
-    with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
-        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    """Whether this is a shell's foreground job. A shell ends a loop or a list only if SIGINT kills the job.
+
+    It shows that as 130. Any other parent could tell the difference, and has been promised an exit with that code.
+    """
+    import psutil
+
+    with suppress(OSError, psutil.Error), open("/dev/tty", "rb", buffering=0) as terminal:
+        parent = os.path.basename(psutil.Process(os.getppid()).exe())
+        return parent in _SHELLS and os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
     return False
 
 

@@ -29,6 +29,8 @@ from termbus_contracts.runs import Run
 _MAX_FOLLOWED = 48
 # How soon a quiet step notices that its turn has come, and how soon the detach key is noticed.
 _POLL_SECONDS = 0.1
+# Past this, a step that is ahead of its turn is not read, and so waits.
+_MAX_WAITING_BYTES = 256 * MIB
 
 
 class ParallelSteps:
@@ -81,6 +83,8 @@ class ParallelSteps:
                 for chunk in self._chunks_for_files(step):
                     if chunk:
                         pickle.dump(chunk, waiting)
+                    if waiting.tell() > _MAX_WAITING_BYTES:
+                        turn.wait()
                     if turn.is_set():
                         _show_and_empty(waiting, display)
                 turn.wait()

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
@@ -10,7 +10,7 @@ import click
 
 from termbus import Client, OlderServices
 from termbus_cli import console
-from termbus_cli.arguments import VerbWithWords, any_workspace, completer, env_option, json_option
+from termbus_cli.arguments import VerbWithWords, any_workspace, completer, env_option, input_option, json_option
 from termbus_cli.background_run import print_started
 from termbus_cli.display import STDERR, STDOUT
 from termbus_cli.dry_run import print_dry_run
@@ -31,21 +31,12 @@ _any_task = completer(
 )
 
 
-def _inputs(_context: click.Context, _parameter: click.Parameter, settings: Sequence[str]) -> dict[str, str]:
-    parts = [setting.partition("=") for setting in settings]
-    if not all(name and equals for name, equals, _ in parts):
-        raise click.BadParameter("give NAME=VALUE")
-    return {name: value for name, _, value in parts}
-
-
 @click.command("task", cls=VerbWithWords)
 @click.argument("name", required=False, shell_complete=_any_task)
 @click.argument("words", metavar="[-- ARGS]", nargs=-1, type=click.UNPROCESSED)
 @click.option("-b", "--background", is_flag=True, help="Print the run's id and return at once.")
 @click.option("-n", "--no-stdin", is_flag=True, help="Do not pass on this command's stdin, and ask for no inputs.")
-@click.option(
-    "-i", "--input", "inputs", multiple=True, metavar="NAME=VALUE", callback=_inputs, help="Answer ${input:NAME}."
-)
+@input_option
 @click.option("--dry-run", is_flag=True, help="Run its `dry_run` command, or else tell what would start.")
 @click.option("-C", "--cwd", type=click.Path(file_okay=False), help="Use this folder's tasks.")
 @click.option("-w", "--workspace", metavar="ID", shell_complete=any_workspace, help="Use this workspace's tasks.")
@@ -137,10 +128,10 @@ def _ask(wanted: TaskInput) -> str:
     try:
         answer: str = click.prompt(
             visible(wanted.description or wanted.name),
-            default=wanted.default,
+            default=wanted.default or (None if wanted.options else ""),
             type=click.Choice(wanted.options) if wanted.options else None,
             hide_input=wanted.password,
-            show_default=not wanted.password,
+            show_default=bool(wanted.default) and not wanted.password,
             err=True,
         )
     except click.Abort as abort:

@@ -193,13 +193,18 @@ async def stream(
 
 
 async def rerun(
-    backend: Backend, id: str, *, env: Mapping[str, Word | None] | None = None, after: Sequence[str] = ()
+    backend: Backend,
+    id: str,
+    *,
+    env: Mapping[str, Word | None] | None = None,
+    after: Sequence[str] = (),
+    inputs: Mapping[str, str] | None = None,
 ) -> TrackedRun:
     """Run the same command under a new id, once the runs in `after` have succeeded. A saved task is planned afresh.
 
     Secrets are erased when a run ends. Each is taken from `env`, or else from this process's environment.
     """
-    request = Rerun(id, variables(env), after=list(after))
+    request = Rerun(id, variables(env), after=list(after), inputs=dict(inputs or {}))
     return await with_optional_fields(partial(launch, backend), request, caller_env=caller_environment())
 
 

@@ -23,7 +23,7 @@ _LATER_FIELDS = {
     "dry_run": ("args", "inputs", "search_up", *TRAITS),
     "tasks": ("search_up",),
     "save_task": ("merge", "unset"),
-    "rerun": ("caller_env", "after"),
+    "rerun": ("caller_env", "after", "inputs"),
     "list": ("parent", "named", "stack"),
     "screen": ("join",),
     "read": ("times", "since_time"),

@@ -94,6 +94,8 @@ class Rerun(AboutRun[Run]):
     """The caller's environment. Only the secrets that were erased from the stored spec are taken from it."""
     after: list[Id] = []
     """The runs that must succeed first. Those that the old run came after do not count."""
+    inputs: dict[Label, OsText] = {}
+    """For a saved task: values for `${input:NAME}`, in place of the old ones. A password is not stored."""
 
 
 class Remove(AboutRun[Run]):

@@ -102,6 +102,7 @@ export interface Rerun {
   rows?: number | null;
   caller_env?: Record<string, string>;
   after?: string[];
+  inputs?: Record<string, string>;
 }
 
 export interface Remove {
