@@ -64,8 +64,8 @@ async def stack_down(call: Call, request: StackDown) -> StackStatus:
         preview = await _preview(broker, request, root)
         preview.processes(request.names)
         return preview.status()
-    keys = stack.with_dependants(stack.processes(request.names)) if request.names else list(stack.lives)
-    broker.stack_planner.down(stack, keys)
+    keys = stack.processes(request.names) if request.names else list(stack.lives)
+    broker.stack_planner.down(stack, keys if request.keep_dependants else stack.with_dependants(keys))
 
     def being_stopped() -> list[str]:
         return [life.uid or "" for life in stack.lives.values() if life.state == "stopping"]

@@ -67,9 +67,11 @@ async def stack_down(
     cwd: Word | None = None,
     workspace: str | None = None,
     search_up: bool = False,
+    keep_dependants: bool = False,
 ) -> StackStatus:
     """Stop a stack, or only these processes and those that need them, and return once all are gone."""
-    return await backend.call(StackDown(**_place(cwd, workspace, search_up), names=_names(names)))
+    request = StackDown(**_place(cwd, workspace, search_up), names=_names(names), keep_dependants=keep_dependants)
+    return await backend.call(request)
 
 
 async def stack_restart(

@@ -9,6 +9,8 @@ from termbus_contracts.operations.tasks import AboutFolder
 from termbus_contracts.traits import HasTraits, trait_fields
 
 PROCESS_STATES = ("blocked", "starting", "ready", "restarting", "scheduled", "exited", "failed", "stopped")
+BEING_STOPPED = "it is being stopped"
+"""The `message` of a process that keeps its state only until its tree is gone."""
 
 
 class ProcessInfo(Struct, kw_only=True):
@@ -76,6 +78,8 @@ class StackDown(AboutStack[StackStatus], kw_only=True):
 
     names: list[Label] = []
     """Only these processes, and those that need them."""
+    keep_dependants: bool = False
+    """With `names`: leave those that need them as they are."""
 
 
 class StackRestart(AboutStack[StackChange], kw_only=True):

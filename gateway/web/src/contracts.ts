@@ -289,6 +289,7 @@ export interface StackDown {
   cwd?: string | null;
   search_up?: boolean;
   names?: string[];
+  keep_dependants?: boolean;
 }
 
 export interface StackRestart {

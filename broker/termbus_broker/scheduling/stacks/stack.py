@@ -9,7 +9,7 @@ from termbus_broker.catalog.stacks import Life, StoredStack
 from termbus_broker.scheduling.stacks import transitions
 from termbus_broker.scheduling.stacks.transitions import AT_REST, LIVE_STATES, goal
 from termbus_contracts.errors import TermbusError, printable
-from termbus_contracts.operations.stacks import ProcessInfo, StackStatus
+from termbus_contracts.operations.stacks import BEING_STOPPED, ProcessInfo, StackStatus
 from termbus_contracts.stack_plans import TASK_PREFIX, ProcessPlan
 
 # A retry comes within seconds.
@@ -174,7 +174,7 @@ class Stack(StoredStack):
             state = "restarting"
         elif state == "stopping":
             # It is not at rest until its tree is gone.
-            state, message = "ready" if life.was_ready else "starting", message or "it is being stopped"
+            state, message = "ready" if life.was_ready else "starting", message or BEING_STOPPED
         elif state == "scheduled" and life.due_at:
             due = time.strftime("next at %Y-%m-%d %H:%M:%S", time.localtime(life.due_at))
             message = f"{due}; last {message}" if message else due
