@@ -8,7 +8,7 @@ A chunk's lines get their names in one `replace`, since a step in Python for eac
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from termbus_cli.safe_text import visible
@@ -138,6 +138,11 @@ class MergedLines:
         """The latest unfinished line that is more than a change of colour."""
         latest_first = ((id, rest[:_MAX_DRAWN_BYTES]) for (id, _), rest in reversed(self._unfinished.items()))
         return next(((id, rest) for id, rest in latest_first if _has_text(rest)), (None, b""))
+
+
+def prefix_width(names: Iterable[str]) -> int:
+    """How many columns of a terminal the names and their bar take."""
+    return min(max((len(visible(name)) for name in names), default=0), _MAX_LABEL) + len(" | ")
 
 
 def _has_text(line: bytes) -> bool:

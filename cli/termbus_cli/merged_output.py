@@ -9,9 +9,10 @@ import heapq
 import math
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent import futures
 from contextlib import aclosing, suppress
+from itertools import chain
 from types import TracebackType
 from typing import Self
 
@@ -35,6 +36,9 @@ _POLL_SECONDS = 0.2
 # The thread may be writing to a pipe that nobody reads, which must not keep this command from exiting.
 _CLOSE_SECONDS = 1.0
 _EVERYTHING = Selection()
+
+OnEnd = Callable[[str, Run | None], None]
+"""It is given a run's id and the ended Run, or None if the run has been removed."""
 
 
 class MergedOutput:
@@ -69,38 +73,42 @@ class MergedOutput:
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
-    def show_logs(self, runs: Mapping[str, Run], *, follow: bool = False) -> None:
-        """Print the selected part of what these runs have logged, in order of time. `runs` has each by its name.
+    def show_logs(
+        self, runs: Mapping[str, Sequence[Run]], *, follow: bool = False, on_end: OnEnd | None = None
+    ) -> None:
+        """Print the selected part of what these runs have logged, in order of time. `runs` has them by name.
 
-        With `follow`, go on with each from there, as `follow` does.
+        Under one name the oldest comes first, and only the last may be live. With `follow`, go on with each live one
+        from there, as `follow` does.
         """
         self._add(runs)
-        spans = {name: self._selection.span(self._client, run) for name, run in runs.items()}
-        reached = {name: start for name, (start, _) in spans.items()}
+        spans = {run.id: self._selection.span(self._client, run) for run in chain(*runs.values())}
+        reached = {id: start for id, (start, _) in spans.items()}
         page_bytes = max(_ALL_PAGES_BYTES // max(len(runs), 1), _MIN_PAGE_BYTES)
 
-        def timed(name: str, run: Run) -> Iterator[tuple[float, str, Chunk | Gap | None]]:
+        def timed(name: str) -> Iterator[tuple[float, str, Run, Chunk | Gap | None]]:
             time = -math.inf
-            for item in read_log(self._client, run, *spans[name], times=True, page_bytes=page_bytes):
-                time = time if isinstance(item, Gap) else item.time or time
-                yield time, name, item
-            if run.ended or not follow:
-                yield time, name, None
+            for run in runs[name]:
+                for item in read_log(self._client, run, *spans[run.id], times=True, page_bytes=page_bytes):
+                    time = time if isinstance(item, Gap) else item.time or time
+                    yield time, name, run, item
+                if run.ended or not follow:
+                    yield time, name, run, None
 
-        for _, name, item in heapq.merge(*map(timed, runs, runs.values()), key=lambda entry: entry[0]):
+        for _, name, run, item in heapq.merge(*map(timed, runs), key=lambda entry: entry[0]):
             if item is None:
                 self._display.end(name)
             else:
-                self._show(name, runs[name], item)
-                reached[name] = item.end
-        for name, run in runs.items():
-            if follow and not run.ended:
-                self.follow(name, run.id, reached[name])
+                self._show(name, run, item)
+                reached[run.id] = item.end
+        for name, (*_, last) in runs.items():
+            if follow and not last.ended:
+                self.follow(name, last.id, reached[last.id], on_end)
 
-    def follow(self, name: str, id: str, offset: int = 0, on_end: Callable[[Run], None] | None = None) -> None:
+    def follow(self, name: str, id: str, offset: int = 0, on_end: OnEnd | None = None) -> None:
         """Print a run's output from `offset` on, in the background.
 
-        `on_end` is given the ended Run after its last line. It is called in another thread, and may call `notice`.
+        `on_end` is called after the run's last line, in another thread. It may call `notice`.
         """
         self._add([name])
         following = self._follow(name, id, offset, on_end, self._following.get(name))
@@ -122,9 +130,13 @@ class MergedOutput:
                 break
             futures.wait([pending[0], self._failure], min(left, _POLL_SECONDS), futures.FIRST_COMPLETED)
             left -= 0 if pending[0].done() else _POLL_SECONDS
+        self.check()
+        return not pending
+
+    def check(self) -> None:
+        """Raise what has gone wrong in the background, if anything has."""
         if self._failure.done():
             self._failure.result()
-        return not pending
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -151,26 +163,34 @@ class MergedOutput:
         name: str,
         id: str,
         offset: int,
-        on_end: Callable[[Run], None] | None,
+        on_end: OnEnd | None,
         previous: futures.Future[None] | None,
     ) -> None:
         try:
             if previous:
                 await asyncio.wrap_future(previous)
+            run = await self._print_to_end(name, id, offset)
+            if on_end:
+                on_end(id, run)
+        except Exception as error:
+            if not self._failure.done():
+                self._failure.set_exception(error)
+
+    async def _print_to_end(self, name: str, id: str, offset: int) -> Run | None:
+        try:
             handle = await self._async_client.handle(id)
             async with aclosing(handle.follow(offset, times=self._times)) as items:
                 async for item in items:
                     if isinstance(item, Chunk | Gap):
                         self._show(name, handle.run, item)
+        except TermbusError as error:
+            if error.code != "NOT_FOUND":
+                raise
             self._display.end(name)
-            if on_end:
-                on_end(handle.run)
-        except Exception as error:
-            if isinstance(error, TermbusError) and error.code == "NOT_FOUND":
-                self._display.end(name)
-                self.notice(f"run {id} has been removed, and the rest of its output with it")
-            elif not self._failure.done():
-                self._failure.set_exception(error)
+            self.notice(f"run {id} has been removed, and the rest of its output with it")
+            return None
+        self._display.end(name)
+        return handle.run
 
     def _show(self, name: str, run: Run, item: Chunk | Gap) -> None:
         if isinstance(item, Gap):

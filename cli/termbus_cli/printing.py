@@ -17,10 +17,15 @@ from termbus_contracts.runs import Run
 if TYPE_CHECKING:
     from rich.table import Table
 
-_COLOURS = {"running": "cyan", "queued": "yellow", "succeeded": "green", "failed": "red", "lost": "red"}
+_COLOURS = {
+    **dict.fromkeys(("running", "starting", "scheduled"), "cyan"),
+    **dict.fromkeys(("queued", "blocked", "restarting"), "yellow"),
+    **dict.fromkeys(("succeeded", "ready"), "green"),
+    **dict.fromkeys(("failed", "lost"), "red"),
+}
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 # These columns are cut short on a narrow terminal. The others hold ids and states, which are needed whole.
-_TRUNCATED_COLUMNS = ("NAME", "COMMAND", "ROOT", "LABEL", "NOTE", "PROCESS", "FOLDER")
+_TRUNCATED_COLUMNS = ("NAME", "COMMAND", "ROOT", "LABEL", "NOTE", "PROCESS", "FOLDER", "REASON")
 
 
 def print_line(line: str) -> None:
@@ -57,9 +62,9 @@ def make_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> "Ta
     for row in rows:
         # Rich reads a plain string as markup, but not a Text.
         texts = [Text(format_cell(value), no_wrap=True, overflow="ellipsis") for value in row]
-        if "STATUS" in headings:
-            status = texts[headings.index("STATUS")]
-            status.stylize(_COLOURS.get(status.plain, "dim"))
+        for heading, text in zip(headings, texts, strict=True):
+            if heading in ("STATUS", "STATE"):
+                text.stylize(_COLOURS.get(text.plain, "dim"))
         table.add_row(*texts)
     return table
 

@@ -10,7 +10,7 @@ from termbus_contracts.errors import TermbusError
 
 SECTIONS = {
     "Start and stop termbus": ("up", "down", "restart", "status", "url", "doctor", "service"),
-    "Start something": ("run", "new", "task", "rerun", "open"),
+    "Start something": ("run", "new", "task", "stack", "rerun", "open"),
     "Look at runs": ("ls", "show", "logs", "grep", "wait", "recording", "activity", "rename"),
     "End runs": ("stop", "kill", "rm"),
     "Use a terminal": ("attach", "send", "screen", "expect", "resize", "tmux"),

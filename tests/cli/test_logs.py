@@ -72,7 +72,7 @@ with termbus.Client() as client, MergedOutput(client, "abc") as output:
         # The second run's output is there before the first one's, as it is for a follower that has fallen behind.
         second = client.start(["seq", "20001", "40000"], pty=True)
         for run in (client.start(["seq", "20000"], pty=True, after=[second.id]), second):
-            output.follow(name, run.id, on_end=lambda run, name=name: output.notice(f"{name} {run.status}"))
+            output.follow(name, run.id, on_end=lambda _, run, name=name: output.notice(f"{name} {run.status}"))
     output.follow("d", "gone")
     output.wait()
 """

@@ -78,7 +78,7 @@ def command(
                 show_names=len(targets) > 1,
             )
             with exit_on_signals(), output:
-                output.show_logs(runs, follow=follow)
+                output.show_logs({name: [run] for name, run in runs.items()}, follow=follow)
                 output.wait()
 
 
