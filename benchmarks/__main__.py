@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import browser, crashes, neighbours, scale, sockets, tasks
+from benchmarks import browser, crashes, neighbours, scale, sockets, stacks, tasks
 from benchmarks.bench import Bench
 
 BENCHMARKS = {
@@ -21,6 +21,9 @@ BENCHMARKS = {
     "idle": scale.idle_terminals,
     "scrollback": scale.full_scrollback,
     "history": scale.long_history,
+    "chain": stacks.chain,
+    "merged": stacks.merged_output,
+    "watching": stacks.idle_watching,
     "chaos": crashes.random_kills,
 }
 

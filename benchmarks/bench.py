@@ -5,6 +5,7 @@ import random
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -64,12 +65,12 @@ class Bench(ExitStack[None]):
         return process
 
     def ttyd(self) -> int:
-        port = _free_port()
+        port = free_port()
         self.daemon("ttyd", "-i", "127.0.0.1", "-p", str(port), "--writable", "-t", "rendererType=dom", *SHELL)
         return _listening(port)
 
     def terminado(self) -> int:
-        port = _free_port()
+        port = free_port()
         self.daemon(sys.executable, Path(__file__).with_name("terminado_server.py"), str(port), *SHELL)
         return _listening(port)
 
@@ -78,15 +79,24 @@ def services(stack: Any) -> list[psutil.Process]:
     return [psutil.Process(info.pid) for info in find_services(Home.find(stack.home))]
 
 
-def _free_port() -> int:
+def idle_share(stack: Any, seconds: float) -> float:
+    """The share of a core that the services use in the next so many seconds."""
+    ours = services(stack)
+    used = sum(sum(process.cpu_times()[:2]) for process in ours)
+    time.sleep(seconds)
+    return float(sum(sum(process.cpu_times()[:2]) for process in ours) - used) / seconds
+
+
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
 
 
-def _listening(port: int) -> int:
-    def answers() -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
+def accepts(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    until(answers, f"a peer on port {port}")
+
+def _listening(port: int) -> int:
+    until(lambda: accepts(port), f"a peer on port {port}")
     return port

@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 from msgspec import structs
 
-from benchmarks.bench import SHELL, Bench, services
+from benchmarks.bench import SHELL, Bench, idle_share, services
 from benchmarks.figures import Row, Samples, interleave, timed, times
 from termbus_broker.catalog.activity import ActivityLog
 from termbus_broker.catalog.database import Database
@@ -34,11 +34,8 @@ def idle_terminals(bench: Bench) -> Iterator[Row]:
     stack = bench.termbus()
     opening = [timed(lambda: stack.expect(stack.start(*SHELL, kind="terminal"), "$ ")) for _ in range(1000)]
     time.sleep(_SETTLE_SECONDS)
-    ours = services(stack)
-    used = sum(sum(process.cpu_times()[:2]) for process in ours)
-    time.sleep(_IDLE_SECONDS)
-    share = (sum(sum(process.cpu_times()[:2]) for process in ours) - used) / _IDLE_SECONDS
-    memory = _megabytes(ours)
+    share = idle_share(stack, _IDLE_SECONDS)
+    memory = _megabytes(services(stack))
     yield Row("1,000 idle terminals, memory (PSS)", f"{memory:.0f} MB", "", "", "under 300 MB", memory < 300)
     yield Row("the same, processor", f"{share:.2%} of a core", "", "", "under 1%", share < 0.01)
     first, last = Samples(opening[:_SAMPLE]), Samples(opening[-_SAMPLE:])
