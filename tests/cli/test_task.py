@@ -142,12 +142,12 @@ def test_an_input_comes_from_a_flag_or_else_a_prompt_or_else_its_default(stack, 
     assert stack.cli("task", "greet").stdout == "hello world\n"
     stack.cli("wait", stack.cli("rerun", "greet", "--input", "who=again").stdout.strip())
     assert stack.cli("logs", "greet").stdout == "hello again\n"
-    outer.enter("termbus task greet --input who=flag; termbus task greet")
+    outer.enter(
+        "termbus task greet --input who=flag; termbus task greet; echo then $?; termbus task greet; echo code $?"
+    )
     outer.shows("hello flag\nGreet whom [world]:")
     outer.enter("prompt")
-    outer.shows("hello prompt")
-    outer.enter("clear; termbus task greet; echo code $?")
-    until(lambda: outer.screen().startswith("Greet whom"))
+    outer.shows("hello prompt\nthen 0\nGreet whom")
     outer.press("C-c")
     outer.shows("code 130")
 

@@ -26,7 +26,7 @@ def server(name, before=""):
 
 SHOP = f"""
 tasks.migrate = {{ shell = "echo migrate >>log; test ! -e broken", needs = ["db"] }}
-tasks.e2e = {{ shell = "echo e2e $TERMBUS_PORT_API >>log", needs = ["api"] }}
+tasks.e2e = {{ shell = "echo e2e $TERMBUS_PORT_API $URL >>log", needs = ["api"], env_file = "e2e.env" }}
 processes.api = {{ {server("api")}, needs = ["db", "migrate"], port = "auto" }}
 processes.db = {{ {server("db", before="sleep 0.1; ")} }}
 processes.mail = {{ argv = ["sleep", "600"] }}
@@ -145,10 +145,12 @@ def test_two_checkouts_run_side_by_side_and_each_keeps_its_port(stack, project):
 
 def test_a_task_starts_the_processes_that_it_needs_and_leaves_them_up(stack, project):
     project.define(SHOP)
+    (project.folder / "e2e.env").write_text("URL=localhost:$TERMBUS_PORT_API\n")
     task = stack.call(RunTask(name="e2e"))
     assert task.blocked_by == ["process:api"]
     assert stack.wait(task).status == "succeeded"
-    assert project.words("log") == ["db", "migrate", "api", "e2e", str(project["api"].port)]
+    port = project["api"].port
+    assert project.words("log") == ["db", "migrate", "api", "e2e", str(port), f"localhost:{port}"]
     assert stack.wait(stack.call(Rerun(task.id))).status == "succeeded"
     assert (project.states(), len(project.runs("api"))) == ({"api": "ready", "db": "ready", "mail": "stopped"}, 1)
 

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import structs
 
 from termbus_broker.catalog.runs import RunEntry
-from termbus_broker.catalog.specs import TaskCall
+from termbus_broker.catalog.specs import Env, TaskCall
 from termbus_broker.handlers.stopping import stop_all
 from termbus_broker.scheduling.dispatcher import PROCESS_HOLD
 from termbus_broker.state import BrokerState
@@ -39,7 +39,17 @@ def task_folder(broker: BrokerState, request: AboutFolder[Any]) -> TaskFolder:
 
 
 async def plan_steps(broker: BrokerState, request: RunTask) -> Steps:
-    """The task's steps, in order, with what the request adds to their definitions."""
+    """The task's steps, in order. The processes that they need are started too, since that settles their ports."""
+    planned = await _plan(broker, request)
+    if ports := await _start_processes(broker, request, planned):
+        # An env file may refer to them.
+        planned = await _plan(broker, structs.replace(request, env=request.env | ports))
+        for step in planned.steps:
+            step.spec.env = step.spec.env | ports
+    return planned
+
+
+async def _plan(broker: BrokerState, request: RunTask) -> Steps:
     planned = await broker.pool.ask_any(
         PlanTask(
             task_folder(broker, request),
@@ -65,7 +75,6 @@ async def submit_steps(
     """All of the runs are stored in one commit, so a broker that dies here leaves the whole task or none of it."""
     admission, table = broker.admission, broker.registry.table
     *steps, own = planned.steps
-    await _start_processes(broker, request, planned)
     for step in planned.steps:
         admission.check(step.spec, along_with=len(steps))
     if len(given := [step.spec.id for step in planned.steps if step.spec.id]) > len(set(given)):
@@ -96,10 +105,10 @@ async def submit_steps(
         raise
 
 
-async def _start_processes(broker: BrokerState, request: RunTask, planned: Steps) -> None:
-    """Those that the steps need, which then stay up. Each step is told the stack's ports."""
+async def _start_processes(broker: BrokerState, request: RunTask, planned: Steps) -> Env:
+    """Those that the steps need, which then stay up. Returns the variables for the stack's ports."""
     if not (keys := [key for step in planned.steps for key in step.processes]):
-        return
+        return {}
     # The caller's terminal is not that of a process.
     env = {name: value for name, value in request.env.items() if request.pty or not describes_terminal(name)}
     up = StackUp(
@@ -111,9 +120,7 @@ async def _start_processes(broker: BrokerState, request: RunTask, planned: Steps
         rows=request.rows,
     )
     stack = await broker.stack_planner.ensure(with_traits(up, request), keys)
-    ports = {name: value for name, value in stack.plans[keys[0]].spec.env.items() if name.startswith(PORT_VARIABLE)}
-    for step in planned.steps:
-        step.spec.env = step.spec.env | ports
+    return {name: value for name, value in stack.plans[keys[0]].spec.env.items() if name.startswith(PORT_VARIABLE)}
 
 
 def workspace_of(broker: BrokerState, request: AboutFolder[Any]) -> str | None:
