@@ -34,6 +34,10 @@ class Foreground:
     def read(self, source: Callable[[], bytes] = console.read_input) -> int:
         """Be the reader of a run with `backpressure`, and return the exit code. `source` reads stdin."""
         handle = self._handle
+        if handle.run.retries:
+            # It waits for no reader, so this command is only its viewer.
+            with console.on_suspend(self._job.suspended):
+                return self.view(fit=False)
         stdin = StdinForwarder(source=source) if self._forward_stdin else None
         with self._job.stop_on_exit(), ExitStack() as stack:
             stack.enter_context(console.on_suspend(self._job.suspended))

@@ -24,7 +24,7 @@ def run_on_pipes(client: Client, argv: Argv, options: RunOptions, *, forward_std
             wanted["stderr"] = "stdout"
         if relay:
             wanted |= {"tty_socket": relay.path, "tty_stdin": forward_stdin and relay.is_stdin}
-        handle = start_in_foreground(client, argv, options, wanted, backpressure=True)
+        handle = start_in_foreground(client, argv, options, wanted, backpressure=not options.get("retries"))
 
         @cache
         def relay_has_stdin() -> bool:

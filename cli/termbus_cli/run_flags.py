@@ -42,7 +42,8 @@ _TASK_FLAGS = (
     click.option("--if-busy", type=click.Choice(["queue", "refuse"]), help="What to do when its group is full."),
     click.option("--priority", type=int, metavar="N", help="In its group, the higher goes first. [default: 0]"),
     click.option("--after", multiple=True, metavar="ID", shell_complete=any_run, help="Start once this has succeeded."),
-    click.option("--timeout", type=Duration(), help="Stop it after this long, as in 30, 10m or 2h."),
+    click.option("--retries", type=click.IntRange(0), metavar="N", help="Try again up to N times. It gets no stdin."),
+    click.option("--timeout", type=Duration(), help="Stop it, or each try, after this long, as in 30, 10m or 2h."),
     click.option(
         "--stop-signal",
         "--stop-signals",

@@ -49,9 +49,13 @@ def print_runs(client: Client, runs: list[Run], more: bool) -> None:
 
 
 def waits_for(run: Run, known: Mapping[str, Run], paused: Collection[str] = ()) -> str | None:
-    """What a queued run waits for, or that a running one waits for a person. A run in `known` goes by its name."""
+    """What a queued run waits for, or what a running one does that is unusual. A run in `known` goes by its name."""
     if run.substate == "waiting":
         return "waits for input"
+    if run.retry_at:
+        return f"waits for try {run.attempt + 1} of {run.retries + 1}"
+    if run.attempt > 1 and not run.ended:
+        return f"try {run.attempt} of {run.retries + 1}"
     names = [known[it].name if it in known else it.replace("group:", "group ", 1) for it in run.blocked_by]
     if run.status == "queued" and run.group in paused:
         names = [*(name for name in names if name != f"group {run.group}"), f"paused group {run.group}"]

@@ -15,6 +15,7 @@ from termbus_cli.screen_guard import RESTORE_TITLE, SAVE_TITLE
 from termbus_cli.shown_history import ShownHistory
 from termbus_cli.signals import handle_signals
 from termbus_cli.stdin_forwarder import StdinForwarder
+from termbus_cli.tries import EmptyInput, RetryNotices
 from termbus_contracts.config import KIB, MIB
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.events import Chunk
@@ -98,9 +99,10 @@ class Viewer:
             display = stack.enter_context(self._display(attaching=attaching))
             if attaching and self._pty_on_terminal and run.started_at:
                 self._redraw(display, self._client.call(GetSnapshot(run.id)))
-            if stdin:
+            empty_input = EmptyInput(self._handle) if stdin and not attaching and EmptyInput.is_needed(run) else None
+            if stdin and not empty_input:
                 stack.enter_context(stdin.forwarding_to(self._handle, viewer=self._name, forward_eof=not attaching))
-            self._show_output(display)
+            self._show_output(display, None if attaching else RetryNotices(), empty_input)
         return self._handle.run
 
     @contextmanager
@@ -161,7 +163,7 @@ class Viewer:
         thread.join(_LEAVE_SECONDS)
         return found[0] if found else None
 
-    def _show_output(self, display: Display) -> None:
+    def _show_output(self, display: Display, retries: RetryNotices | None, empty_input: EmptyInput | None) -> None:
         stdin = self._stdin
         max_lag = _MAX_LAG_BYTES if self._pty_on_terminal else None
         with closing(self._handle.follow(self._shown_until, max_lag=max_lag, heartbeat=_DETACH_POLL_SECONDS)) as items:
@@ -174,12 +176,23 @@ class Viewer:
                 elif isinstance(item, Gap):
                     self.had_gaps = True
                     print_gap(self._handle.run, item)
-                elif item.ended:
-                    return
+                else:
+                    self._tell(retries.take(item) if retries else [])
+                    if item.ended:
+                        return
+                    if empty_input:
+                        empty_input.update(item)
                 if stdin and stdin.detached.is_set():
                     return
                 if stdin and stdin.failure:
                     raise stdin.failure
+
+    def _tell(self, notices: list[str]) -> None:
+        for notice in notices:
+            print_notice(notice)
+            if self._pty_on_terminal:
+                # In raw mode a line feed leaves the cursor in its column.
+                console.write_all(STDOUT, b"\r")
 
     @contextmanager
     def _share_size_and_title(self, *, fit: bool) -> Iterator[None]:

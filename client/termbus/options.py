@@ -49,6 +49,8 @@ class RunOptions(TypedDict, total=False):
     priority: int | None
     """Of the runs that are queued in its group, the higher goes first. 0 by default."""
     after: Sequence[str]
+    retries: int | None
+    """How many more tries it gets after a failure or a timeout. `timeout` is then for each try."""
     timeout: float | None
     stop_signals: Sequence[Signal]
     grace: float | None

@@ -48,6 +48,7 @@ class LaunchSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     records_from_output: bool = False
     detached: bool = False
     elevate: bool = False
+    retries: int = 0
     traits: Traits | None = None
     """The fields that a RunSpec has from `Traits`."""
     needs_free_ports: list[int] = []
@@ -98,6 +99,9 @@ class ProcessState(Struct, frozen=True, kw_only=True, omit_defaults=True):
     progress: Record | None = None
     result: Record | None = None
     substate: str | None = None
+    attempt: int = 1
+    retry_at: float | None = None
+    last_failure: str | None = None
 
     @property
     def ended(self) -> bool:

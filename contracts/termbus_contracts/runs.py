@@ -9,6 +9,7 @@ from msgspec import Meta, Struct, structs
 
 from termbus_contracts.fields import (
     Cells,
+    Count,
     Id,
     Label,
     NonEmptyText,
@@ -136,6 +137,13 @@ class Run(Struct, kw_only=True):
     process: str | None = None
     """The process that it is one start of: its name in the `stack`, or else the id of the workspace that has it."""
     priority: int = 0
+    retries: int = 0
+    attempt: int = 1
+    """Which try it is at, or was at when it ended."""
+    retry_at: float | None = None
+    """When its next try is due, while it waits for that."""
+    last_failure: str | None = None
+    """Why the latest try failed that was to be followed by another."""
 
     @property
     def ended(self) -> bool:
@@ -189,6 +197,8 @@ class RunSpec(Request[Run], HasTraits, kw_only=True):
     """With `tty_socket` and a stdin pipe: that terminal is its stdin, and the caller types its `input` there."""
     priority: Annotated[int, Meta(ge=-(2**53), le=2**53)] = 0
     """Of the runs that are queued in its group, the higher goes first."""
+    retries: Count = 0
+    """How many more tries it gets after a failure or a timeout."""
 
     @property
     def on_pty(self) -> bool:
@@ -216,6 +226,11 @@ class RunSpec(Request[Run], HasTraits, kw_only=True):
                 self.detached and (self.on_pty or self.stdin == "pipe" or self.backpressure),
                 "a `detached` run writes straight to files: it cannot have a PTY, stdin, `elevate` or `backpressure`",
             ),
+            (
+                self.retries and (self.stdin == "pipe" or self.backpressure),
+                "`retries` cannot go with `stdin` or `backpressure`: a failed try would use up part of the stream",
+            ),
+            (self.retries and self.kind == "terminal", "a terminal is never tried again: leave out `retries`"),
             (self.id in self.after, "a run cannot come `after` itself"),
         )
         return next((message for broken, message in rules if broken), None) or trait_contradiction(self)

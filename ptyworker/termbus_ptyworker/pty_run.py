@@ -1,5 +1,6 @@
 """A terminal, or a task on a PTY."""
 
+import re
 from collections.abc import Awaitable
 from contextlib import suppress
 
@@ -21,13 +22,18 @@ from termbus_ptyworker.shells import is_interactive_shell
 from termbus_ptyworker.system.interface import Terminal
 from termbus_ptyworker.viewers import SizeRequest, Viewers
 from termbus_ptyworker.waiting import WaitDetector
+from termbus_runtime.fd_store import Started
 from termbus_workercore.context import WorkerContext
 from termbus_workercore.io.inflight import Flag, InflightFlags
-from termbus_workercore.live_run import LiveRun
+from termbus_workercore.io.named_keys import key_bytes
+from termbus_workercore.live_run import INTERRUPTED, LiveRun
+from termbus_workercore.recovery.adoption import TakeDescriptors
 from termbus_workercore.recovery.journal import Journal
-from termbus_workercore.run.lifecycle import Cause, State
+from termbus_workercore.run.lifecycle import Cause, RetriesCancelled, State
 from termbus_workercore.system.interface import BeforeExec, Child, Command, Process
 
+# As a byte, in kitty's keyboard protocol, and with modifyOtherKeys.
+_CTRL_C = re.compile(rb"\x03|\x1b\[99[:\d]*;(?:5|69|133|197)(?::\d)?u|\x1b\[27;5;99~")
 _MAX_TITLE = 256
 _MAX_PATH = 4096
 # A screen that is not loaded catches up from the log, so on a full disk the latest output must wait in memory for it.
@@ -57,14 +63,19 @@ class PtyRun(LiveRun):
             self.resources.callback(self.side_file(".elevate").unlink, missing_ok=True)
 
     def spawn(self, command: Command, before_exec: BeforeExec) -> Child:
-        cols, rows = self.spec.cols, self.spec.rows
-        self.screen.start_blank()
-        self._log_size(cols, rows)
+        """Each try has a PTY of its own, and goes on with the same screen."""
+        cols, rows = self.summary().size
+        if not self.life.between_tries:
+            self.screen.start_blank()
+            self._log_size(cols, rows)
         elevate_through = self.side_file(".elevate") if self.spec.elevate else None
         return self._set_terminal(system.spawn_terminal(command, cols, rows, elevate_through, before_exec))
 
-    def reattach(self, process: Process, descriptors: dict[str, int]) -> Child | None:
+    def adopt(self, take_descriptors: TakeDescriptors, started: Started | None) -> None:
         self._checkpointer.adopt()
+        super().adopt(take_descriptors, started)
+
+    def reattach(self, process: Process, descriptors: dict[str, int]) -> Child | None:
         terminal = system.adopt_terminal(process, descriptors)
         return self._set_terminal(terminal) if terminal else None
 
@@ -73,15 +84,27 @@ class PtyRun(LiveRun):
         if self.life.state is State.HUNG_UP and is_interactive_shell(self.reporter.state.argv):
             self._settle_folder()
 
+    def close_try(self) -> None:
+        self._terminal = None
+        Resumer.forget(self)
+        WaitDetector.forget(self)
+
     def may_trim(self, wanted: int) -> int:
         return self._checkpointer.may_trim(wanted)
 
     def type(self, request: Input) -> Typed | Awaitable[Typed]:
         if request.viewer and self._viewers.typed(request.viewer):
             self._apply_size()
+        if self.life.tries.retries_left:
+            # No process would read it, and a refusal would tell the client that it can type no more.
+            dropped = self.life.will_retry
+            if _has_ctrl_c(request):
+                self.handle(RetriesCancelled(INTERRUPTED))
+            if dropped:
+                return Typed(self.io.output.end)
         return super().type(request)
 
-    def signal(self, signal: str) -> None:
+    def send_signal(self, signal: str) -> None:
         if self._terminal:
             self._terminal.signal_foreground(signal)
             self._resumer.on_signal(signal)
@@ -116,14 +139,15 @@ class PtyRun(LiveRun):
     def _apply_size(self) -> None:
         """Give the PTY and the screen the size and theme of the viewer that counts now."""
         self.save_extra(viewers=[list(request) for request in self._viewers.requests])
-        if not self._viewers.requests or not self._terminal:
+        if not self._viewers.requests:
             return
         state, (_, cols, rows, theme) = self.reporter.state, self._viewers.requests[-1]
         if theme:
             self.screen.set_theme(theme)
         if (cols, rows) != (state.cols, state.rows):
             self.io.output.flush()
-            self._terminal.resize(cols, rows)
+            if self._terminal:
+                self._terminal.resize(cols, rows)
             self._log_size(cols, rows)
             self.screen.resize(cols, rows)
             self.maintenance.wake()
@@ -191,7 +215,7 @@ class PtyRun(LiveRun):
         self._terminal = terminal
         self._resumer = Resumer(self, terminal)
         self._waits = WaitDetector(self, terminal, self.screen)
-        self.resources.callback(self._resumer.close)
+        self._processes.resources.callback(self._resumer.close)
         self.io.on_typed = self._on_typed
         self.io.has_unread_input = terminal.probe.has_unread_input
         # In canonical mode a program gets nothing before Enter. A shell never goes by the timing of keys.
@@ -204,3 +228,8 @@ class PtyRun(LiveRun):
         self._resumer.on_input(data)
         self._waits.on_input()
         self._last_folder.on_input(data, offset)
+
+
+def _has_ctrl_c(request: Input) -> bool:
+    keys = b"".join(key_bytes(key, pty=True, application_cursor=False) for key in request.keys)
+    return bool(_CTRL_C.search(request.data + keys))

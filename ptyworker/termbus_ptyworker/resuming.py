@@ -41,6 +41,11 @@ class Resumer:
         """The last of what has been typed since the last look."""
         self._timer: asyncio.TimerHandle | None = None
 
+    @staticmethod
+    def forget(run: LiveRun) -> None:
+        """The program that was suspended is gone."""
+        run.save_extra(**{_JOURNAL_KEY: None})
+
     @property
     def paused_by_client(self) -> bool:
         return self._run.extra.get(_JOURNAL_KEY) == _By.CLIENT

@@ -29,6 +29,11 @@ class WaitDetector:
         self._looked_at = 0.0
         self._shown: ScreenText | None = None
 
+    @staticmethod
+    def forget(run: LiveRun) -> None:
+        """The program that asked is gone."""
+        run.save_extra(**{_JOURNAL_KEY: False})
+
     @property
     def _waiting(self) -> bool:
         return self._run.reporter.state.substate == "waiting"

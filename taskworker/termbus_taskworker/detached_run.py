@@ -6,34 +6,40 @@ from pathlib import Path
 
 from termbus_taskworker.tail import FileTail
 from termbus_workercore import system
+from termbus_workercore.context import WorkerContext
+from termbus_workercore.io.inflight import InflightFlags
 from termbus_workercore.live_run import LiveRun
+from termbus_workercore.recovery.journal import Journal
 from termbus_workercore.system.interface import RECORDS, BeforeExec, Child, Command, Process
 
 
 class DetachedRun(LiveRun):
-    _tails: dict[str, FileTail] = {}
+    def __init__(self, worker: WorkerContext, uid: str, journal: Journal, flags: InflightFlags) -> None:
+        super().__init__(worker, uid, journal, flags)
+        self._tails: dict[str, FileTail] = {}
+        self.resources.callback(self._delete_files)
 
     def spawn(self, command: Command, before_exec: BeforeExec) -> Child:
-        self.resources.callback(self._delete_files)
         command.env["TERMBUS_DETACHED"] = "1"
         files = self._files()
         files.setdefault("stderr", files["stdout"])
-        return self._follow(system.spawn_detached(command, files, self.side_file(".exit"), before_exec), {})
+        return self._follow(system.spawn_detached(command, files, self._processes.exit_file, before_exec))
 
     def reattach(self, process: Process, descriptors: dict[str, int]) -> Child:
-        self.resources.callback(self._delete_files)
-        positions: dict[str, int] = dict(self.extra.get("positions", {}))
-        # The previous worker may have logged more after it last saved the positions.
-        for entry in self.files.log.entries(self.extra.get("logged", 0)):
-            positions[entry.kind] = positions.get(entry.kind, 0) + len(entry.data)
-        return self._follow(process, positions | {RECORDS: self.io.records_taken()})
+        return self._follow(process)
 
     async def finish_output(self) -> None:
         for tail in self._tails.values():
             while tail.read(self.io.output):  # noqa: ASYNC110
                 await asyncio.sleep(0)
 
-    def _follow(self, process: Process, positions: dict[str, int]) -> Child:
+    def _follow(self, process: Process) -> Child:
+        """Go on from where the previous worker or the previous try left the files."""
+        positions: dict[str, int] = dict(self.extra.get("positions", {}))
+        # The previous worker may have logged more after it last saved the positions.
+        for entry in self.files.log.entries(self.extra.get("logged", 0)):
+            positions[entry.kind] = positions.get(entry.kind, 0) + len(entry.data)
+        positions[RECORDS] = self.io.records_taken()
         self._tails = {
             stream: FileTail(stream, path, positions.get(stream, 0), self._save_positions)
             for stream, path in self._files().items()

@@ -18,8 +18,11 @@ class PipedRun(LiveRun):
         return child
 
     def reattach(self, process: Process, descriptors: dict[str, int]) -> Child | None:
-        process.command_pid = self.extra.get("command_pid", process.pid)
+        process.command_pid = self.extra.get("command_pid") or process.pid
         return system.adopt_pipes(process, descriptors) if "stdout" in descriptors else None
+
+    def close_try(self) -> None:
+        self.save_extra(command_pid=None)
 
     def _warn_of_no_terminal(self, cause: str) -> None:
         self.reporter.warn(f"it cannot prompt on /dev/tty, as its worker cannot reach the caller's terminal: {cause}")

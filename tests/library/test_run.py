@@ -212,3 +212,10 @@ def test_an_async_client_serves_one_event_loop_after_another(as_user):
     client = termbus.AsyncClient()
     assert [asyncio.run(client.run(["echo", word])).text for word in "ab"] == ["a\n", "b\n"]
     asyncio.run(client.close())
+
+
+def test_run_with_retries_collects_the_output_of_every_try(blocking):
+    result = blocking.run(shell="echo try; [ -e ran ] || ! touch ran", retries=3, check=True)
+    assert (result.stdout, result.run.attempt) == (b"try\ntry\n", 2)
+    with pytest.raises(termbus.TermbusError, match="`retries` cannot go with `stdin`"):
+        blocking.run(["cat"], input="once", retries=1)

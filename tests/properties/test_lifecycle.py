@@ -15,7 +15,8 @@ from termbus_workercore.system.interface import Exit
 
 SIGNALS = st.sampled_from(["SIGHUP", "SIGINT", "SIGTERM", "SIGUSR1", KILL])
 SPECS = st.builds(
-    LaunchSpec,
+    lambda kind, retries, **fields: LaunchSpec(kind=kind, retries=retries if kind == "task" else 0, **fields),
+    retries=st.sampled_from([0, 1, 3]),
     kind=st.sampled_from(["task", "terminal"]),
     pty=st.booleans(),
     on_stop=st.sampled_from([None, "true"]),
@@ -25,7 +26,8 @@ CAUSES = st.builds(Cause, st.sampled_from(["stop", "timeout", "fail_on", "shutdo
 STOPS = st.builds(table.StopRequested, CAUSES, st.none() | SIGNALS)
 EXITS = st.sampled_from([Exit(0), Exit(7), Exit(signal="SIGTERM"), Exit()])
 SPAWNED = table.Spawned(SpawnedProcess(10, "a", 1.0))
-TAKE_TIME = (Effect.END_TREE, Effect.LINGER, Effect.DRAIN, Effect.WATCH_ON_STOP)
+TAKE_TIME = (Effect.END_TREE, Effect.LINGER, Effect.DRAIN, Effect.WATCH_ON_STOP, Effect.CLEAN_UP, Effect.BACK_OFF)
+RETRIED = ("exit_code", "signal", "timeout", "fail_on")
 
 
 class Run:
@@ -35,13 +37,26 @@ class Run:
         self.spec, self.life = spec, Lifecycle()
         self.effects = Counter()
         self.step, self.watching = None, False
+        self.cancelled = False
         self.handle(table.Accepted())
 
     def handle(self, event):
         before = self.life
         self.life, effects = table.advance(before, event, self.spec)
         assert before.state is not State.ENDED or self.life == before
-        assert before.exit in (None, self.life.exit)
+        if isinstance(event, table.StopRequested | table.RetriesCancelled) and event.cause.reason not in RETRIED:
+            self.cancelled = True
+            assert before.state is not State.BACKING_OFF or self.life.state is State.ENDED
+        self.cancelled |= outcome(self.life)["reason"] == "worker_lost"
+        if self.life.tries.attempt > before.tries.attempt:
+            assert (before.state, self.cancelled, outcome(before)["reason"] in RETRIED) == ("backing_off", False, True)
+            self.watching = False
+            self.effects[Effect.SPAWN_ON_STOP] = 0
+        else:
+            assert before.exit in (None, self.life.exit)
+        if self.life.state is State.BACKING_OFF and before.state is not State.BACKING_OFF:
+            assert isinstance(event, table.CleanedUp), "a try's tree must be gone before the next"
+            assert self.life.tries.delay == 0.1 * 2 ** (self.life.tries.attempt - 1)
         self.effects.update(effects)
         for effect in effects:
             if effect in (*TAKE_TIME, Effect.SPAWN, Effect.SPAWN_ON_STOP):
@@ -50,11 +65,17 @@ class Run:
         if isinstance(event, table.StopRequested) and event.first_signal == KILL:
             has_processes = before.state in (State.RUNNING, State.STOPPING, State.DRAINING, State.HUNG_UP)
             assert not has_processes or (self.life.sequence, self.step) == (KILL_NOW, Effect.END_TREE)
+            assert before.state is not State.CLEANING_UP or self.life.sequence == KILL_NOW
 
     def change_worker(self, reattached, found):
         self.life = wire.unpack(wire.pack(self.life), Lifecycle)
         self.step, self.watching = None, False
-        self.handle(table.Adopted(reattached, SPAWNED.process if found else None))
+        if self.life.state is State.STARTING and self.life.between_tries and not found:
+            # The start that the dead worker was at has had no effect, so another takes its place.
+            self.handle(table.AdoptedUnstarted())
+            self.effects[Effect.SPAWN] -= self.step is Effect.SPAWN
+        else:
+            self.handle(table.Adopted(reattached, SPAWNED.process if found else None))
 
     def due(self):
         """The events that are sure to come, unless something else does first."""
@@ -66,9 +87,16 @@ class Run:
                 return [st.sampled_from([SPAWNED, Completed(Effect.WATCH_ON_STOP)])]
             case Effect.END_TREE if self.life.exit is None:
                 return [*events, st.just(table.StopDenied())]
+            case Effect.CLEAN_UP:
+                return [st.just(table.CleanedUp(2.0))]
             case Effect.LINGER:
                 return [st.sampled_from([Completed(Effect.LINGER), Completed(Effect.END_TREE)])]
         return [*events, st.just(Completed(self.step))] if self.step else events
+
+    def go_on(self, data, steps):
+        for _ in range(steps):
+            if self.life.state is not State.ENDED:
+                self.let_happen(data)
 
     def let_happen(self, data):
         assert self.due(), f"nothing will ever move a run that is {self.life.state}"
@@ -78,8 +106,11 @@ class Run:
         self.handle(event)
 
 
+MOVES = ["due"] * 6 + ["on"] * 4 + ["stop"] * 3 + ["signal", "cancel", "die", "die", "die", "error"]
+
+
 @settings(max_examples=500)
-@given(SPECS, st.lists(st.sampled_from(["due"] * 6 + ["stop"] * 3 + ["signal", "die", "die", "error"])), st.data())
+@given(SPECS, st.lists(st.sampled_from(MOVES), min_size=6), st.data())
 def test_every_path_ends_once_and_starts_each_process_at_most_once(spec, moves, data):
     run = Run(spec)
     for move in moves:
@@ -89,6 +120,10 @@ def test_every_path_ends_once_and_starts_each_process_at_most_once(spec, moves, 
             run.handle(data.draw(STOPS))
         elif move == "signal" and run.step is Effect.END_TREE:
             run.handle(table.Signalled(run.life.sequence.take(0, 1)[1]))
+        elif move == "cancel" and run.step is not Effect.SPAWN:
+            run.handle(table.RetriesCancelled(Cause("stop", "")))
+        elif move == "on":
+            run.go_on(data, 5)
         elif move == "die":
             run.change_worker(data.draw(st.sampled_from([True, True, False])), data.draw(st.booleans()))
         elif move == "error":
@@ -97,15 +132,20 @@ def test_every_path_ends_once_and_starts_each_process_at_most_once(spec, moves, 
             assert (outcome(run.life)["status"], "planted" in outcome(run.life)["message"]) == ("failed", True)
         else:
             run.let_happen(data)
-    for _ in range(10):
-        if run.life.state is not State.ENDED:
-            run.let_happen(data)
+    run.go_on(data, 50)
 
     assert run.life.state is State.ENDED
-    assert [run.effects[effect] for effect in (Effect.SPAWN, Effect.REPORT_END, Effect.CLOSE)] == [1, 1, 1]
+    assert [run.effects[effect] for effect in (Effect.SPAWN, Effect.REPORT_END, Effect.CLOSE)] == [
+        run.life.tries.attempt,
+        1,
+        1,
+    ]
     status, reason = (outcome(run.life)[name] for name in ("status", "reason"))
     assert (status == "succeeded") == (run.life.exit == Exit(0) and run.life.cause is None)
-    if reason not in ("worker_lost", "internal_error"):
+    assert run.life.tries.attempt <= spec.retries + 1
+    assert run.life.tries.attempt == spec.retries + 1 or run.cancelled or reason not in RETRIED
+    # A stop between two tries finds no process, and so starts no `on_stop`.
+    if reason not in ("worker_lost", "internal_error") and not (spec.retries and run.cancelled):
         was_stopped = status == "stopped" or reason == "fail_on"
         assert run.effects[Effect.SPAWN_ON_STOP] == bool(spec.on_stop and was_stopped)
     assert run.effects[Effect.SPAWN_ON_STOP] <= 1

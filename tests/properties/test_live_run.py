@@ -53,7 +53,10 @@ async def live_one_life(chance, worker, flags, path, failing=None):
     command = {"argv": ["no-such-program"]} if chance.random() < 0.1 else {"shell": chance.choice(LINES)}
     on_stop = chance.choice([None, "echo safe", ["no-such-program"]])
     pty = chance.random() < 0.4
-    spec = LaunchSpec(id="a", pty=pty, cwd="/", stdin="pipe", grace=0.02, on_stop=on_stop, fail_on=["BAD"], **command)
+    # A run with retries is left alone until its second try, so that it has been through each effect.
+    retries = 2 if failing in (Effect.CLEAN_UP, Effect.BACK_OFF) or chance.random() < 0.2 else 0
+    command |= {"retries": retries, "timeout": 0.02} if retries else {"stdin": "pipe"}
+    spec = LaunchSpec(id="a", pty=pty, cwd="/", grace=0.02, on_stop=on_stop, fail_on=["BAD"], **command)
     launch = resolve(spec, None, worker.config, os.environ)
     entry = JournalEntry(spec, launch, b"", flags.slot, ProcessState(argv=launch.argv))
     run = (PtyRun if pty else PipedRun)(worker, path.name, Journal(path, entry), flags)
@@ -61,6 +64,9 @@ async def live_one_life(chance, worker, flags, path, failing=None):
     run.on_closed = closed.set
     plant_error(run, failing)
     run.start()
+    async with asyncio.timeout(DEADLINE):
+        while retries and run.life.tries.attempt == 1 and not closed.is_set():
+            await asyncio.sleep(0.01)
     for _ in range(chance.randint(1, 3)):
         await asyncio.sleep(chance.choice([0, 0, 0.002, 0.02]))
         run.stop(Cause("stop", ""), chance.choice([None, "SIGINT", "SIGKILL"]))

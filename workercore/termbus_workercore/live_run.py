@@ -21,7 +21,8 @@ from termbus_contracts.launch import ProcessState, RunSummary, base_name
 from termbus_contracts.operations.process import Hold, Input, Typed
 from termbus_contracts.workers import HEARTBEAT_SECONDS
 from termbus_runtime.background import BackgroundTasks
-from termbus_runtime.fd_store import Started
+from termbus_runtime.fd_store import NOTHING_STARTED, Started
+from termbus_runtime.startup_id import is_this_startup, startup_id
 from termbus_workercore.context import WorkerContext
 from termbus_workercore.io.inflight import Flag, InflightFlags
 from termbus_workercore.launching.launch import Launch
@@ -38,6 +39,10 @@ from termbus_workercore.run.stop_sequence import ON_STOP_SECONDS
 from termbus_workercore.run_io import RunIo
 from termbus_workercore.run_processes import RunProcesses
 from termbus_workercore.system.interface import BeforeExec, Child, Command, Process, Sink
+
+INTERRUPTED = Cause("stop", "interrupted between two tries")
+# Like a queued run, yesterday's job must not start unattended.
+_REBOOTED = Cause("worker_lost", "the machine was restarted before its next try")
 
 log = logging.getLogger(__name__)
 
@@ -67,8 +72,10 @@ class LiveRun(ABC):
         self._tasks = BackgroundTasks()
         self._step: asyncio.Task[None] | None = None
         self._exit_watch: asyncio.Task[None] | None = None
+        self._timeout: asyncio.Task[None] | None = None
+        self._maintaining: asyncio.Task[None] | None = None
         self._stop_refusals: list[asyncio.Future[TermbusError]] = []
-        self._processes = RunProcesses(uid, journal.path.parent, worker.fd_store, self.resources)
+        self._processes = RunProcesses(uid, journal.path.parent, worker.fd_store, lambda: self.life.tries.attempt)
 
     # What a subclass provides.
 
@@ -78,6 +85,12 @@ class LiveRun(ABC):
     @abstractmethod
     def reattach(self, process: Process, descriptors: dict[str, int]) -> Child | None:
         """The child that the previous worker started, or None if these descriptors are not enough to go on."""
+
+    def send_signal(self, signal: str) -> None:
+        self.child.process.signal(signal)
+
+    def close_try(self) -> None:  # noqa: B027
+        """Forget what was true only of a try that is over. A later worker may call it again."""
 
     def may_trim(self, wanted: int) -> int:
         """The offset up to which the log can be trimmed, if it should be trimmed up to `wanted`."""
@@ -134,22 +147,32 @@ class LiveRun(ABC):
 
     def start(self) -> None:
         self.flags[Flag.NOT_STARTED] = True
+        if self.spec.retries:
+            self._journal.write(startup=startup_id())
         self.handle(lifecycle.Accepted())
 
     def adopt(self, take_descriptors: TakeDescriptors, started: Started | None) -> None:
         """Go on with a run of the previous worker. If that died while starting it, `started` may name its process."""
         life = self.life
+        unstarted = life.state is State.STARTING and started == NOTHING_STARTED
+        if unstarted:
+            # Set before the descriptor store changes, which may be all that says so until now.
+            self.flags[Flag.NOT_STARTED] = True
         found = (
             SpawnedProcess(started.pid, started.identity, time.time())
-            if started and life.state is State.STARTING
+            if started and life.state is State.STARTING and not unstarted
             else None
         )
         reattached = self._processes.adopt(life.process or found, take_descriptors, self.reattach)
         if life.state is State.ON_STOP or life.on_stop_process:
             self._processes.adopt_on_stop(life.on_stop_process, take_descriptors)
-        if life.state is not State.ENDED and (not reattached or self.flags[Flag.OUTPUT] or self.flags[Flag.RECORDS]):
+        if unstarted or life.state in (State.CLEANING_UP, State.BACKING_OFF):
+            self._resume_log()
+        elif life.state is not State.ENDED and (not reattached or self.flags[Flag.OUTPUT] or self.flags[Flag.RECORDS]):
             self.reporter.change(incomplete=True)
-        self.handle(lifecycle.Adopted(reattached, found))
+        self.handle(lifecycle.AdoptedUnstarted() if unstarted else lifecycle.Adopted(reattached, found))
+        if life.tries.retries_left and not is_this_startup(self._journal.entry.startup):
+            self.handle(lifecycle.RetriesCancelled(_REBOOTED))
 
     def stop(self, cause: Cause, first_signal: str | None = None) -> None:
         self.handle(lifecycle.StopRequested(cause, first_signal))
@@ -167,7 +190,12 @@ class LiveRun(ABC):
         return self.io.type(request)
 
     def signal(self, signal: str) -> None:
-        self.child.process.signal(signal)
+        """SIGINT is how Ctrl+C reaches a run on pipes, and whoever presses that wants no more tries."""
+        if signal == "SIGINT":
+            self.handle(lifecycle.RetriesCancelled(INTERRUPTED))
+        elif self.life.between_tries:
+            raise TermbusError("CONFLICT", f"run {self.spec.id} is between two tries, and has no process to signal")
+        self.send_signal(signal)
 
     def hold(self, request: Hold) -> None:
         self.io.hold(request)
@@ -220,6 +248,8 @@ class LiveRun(ABC):
     def _carry_out(self, effect: Effect) -> None:
         match effect:
             case Effect.SPAWN:
+                if self.life.between_tries:
+                    self.reporter.report(progress=None, result=None, **self._try_fields())
                 command = self._journal.entry.launch.command(self.uid, partial(self.reporter.warn, always=True))
                 spawn = partial(self.spawn, command)
                 self.handle(lifecycle.Spawned(self._processes.start(spawn, self.flags)))
@@ -237,13 +267,17 @@ class LiveRun(ABC):
                 self._spawn_on_stop()
             case Effect.WATCH_ON_STOP:
                 self._start_step(self._watch_on_stop)
+            case Effect.CLEAN_UP:
+                self._start_step(self._clean_up)
+            case Effect.BACK_OFF:
+                self._back_off()
             case Effect.KILL_TREE:
                 self._start_step(self._kill_tree)
             case Effect.FLUSH:
                 self.io.flush()
             case Effect.REPORT_END:
                 ended_at = self.reporter.state.ended_at or time.time()
-                fields = {"ended_at": ended_at, "takes_input": False, "substate": None, **self._start_fields()}
+                fields = {"ended_at": ended_at, "takes_input": False, "substate": None, **self._try_fields()}
                 self.reporter.report(**outcome(self.life), **fields)
             case Effect.CLOSE:
                 self.ended.set_result(None)
@@ -273,20 +307,25 @@ class LiveRun(ABC):
 
     def _watch(self) -> None:
         entry = self._journal.entry
-        self.io.recover()
+        self._resume_log()
         if self.child.sink:
             self._open_input(self.child.sink)
         if self.spec.backpressure and self.life.cause is None:
             self.io.start_backpressure(entry.reader)
         self.io.output.attach(list(self.child.sources.values()))
-        self._tasks.start(self.maintenance.run_forever())
         if self.life.exit is None:
             self._exit_watch = self._tasks.start(self._handle_result(self._wait_for_exit))
         if process := self.life.process:
             if self.spec.timeout is not None:
-                self._tasks.start(self._time_out(self.spec.timeout, process.started_at))
+                self._timeout = self._tasks.start(self._time_out(self.spec.timeout, process.started_at))
             takes_input = self.io.input is not None and not entry.input.closed
-            self.reporter.report(status="running", **self._start_fields(), takes_input=takes_input)
+            self.reporter.report(status="running", **self._try_fields(), takes_input=takes_input)
+
+    def _resume_log(self) -> None:
+        """Once in each worker, however many tries the run has there."""
+        if self._maintaining is None:
+            self._maintaining = self._tasks.start(self.maintenance.run_forever())
+            self.io.recover(self._journal.entry.try_offset)
 
     async def _wait_for_exit(self) -> Event:
         return lifecycle.Exited(await self.child.process.wait())
@@ -296,24 +335,52 @@ class LiveRun(ABC):
         self.stop(Cause("timeout", f"it ran past its timeout of {timeout:g} s"))
 
     async def _end_tree(self) -> Event:
-        assert self._processes.tree is not None
         # Only a task's stop reaches what has made itself a daemon. A terminal's, or a natural end, leaves that running.
         daemons = self.life.state is State.STOPPING and self.spec.kind == "task"
+        pids = await self._signal_until_gone(daemons=daemons)
+        if self.life.exit is None and self.child.process.pid in pids:
+            return lifecycle.StopDenied()
+        if pids:
+            self.reporter.warn(_left_running(pids), always=True)
+        if self._exit_watch and not self._exit_watch.done():
+            await asyncio.wait([self._exit_watch])
+        return Completed(Effect.END_TREE)
+
+    async def _signal_until_gone(self, *, daemons: bool) -> list[int]:
+        """Gives the pids that we may not signal."""
+        assert self._processes.tree is not None
         survivors = await self._processes.tree.end(
             self.life.sequence,
             self.spec.grace,
             daemons=daemons,
             on_signal=lambda rest: self.handle(lifecycle.Signalled(rest)),
         )
-        pids = [process.pid for process in survivors]
-        if self.life.exit is None and self.child.process.pid in pids:
-            return lifecycle.StopDenied()
-        if pids:
-            named = ", ".join(f"pid {pid}" for pid in pids)
-            self.reporter.warn(f"no permission to end what it left running: {named}", always=True)
-        if self._exit_watch and not self._exit_watch.done():
-            await asyncio.wait([self._exit_watch])
-        return Completed(Effect.END_TREE)
+        return [process.pid for process in survivors]
+
+    async def _clean_up(self) -> Event:
+        if pids := await self._signal_until_gone(daemons=True):
+            self.reporter.warn(warning := f"it is not tried again: {_left_running(pids)}", always=True)
+            self.handle(lifecycle.RetriesCancelled(Cause("stop", warning)))
+        return lifecycle.CleanedUp(time.time())
+
+    def _back_off(self) -> None:
+        if self._timeout:
+            self._timeout.cancel()
+        self.io.close_try()
+        self._processes.close_try()
+        self.close_try()
+        # Both must be in place before the journal says `starting`.
+        self.flags[Flag.NOT_STARTED] = True
+        self._journal.write(try_offset=self.io.output.end)
+        self.reporter.report(
+            pid=None, substate=None, retry_at=self.life.tries.due_at, last_failure=outcome(self.life)["message"]
+        )
+        self._tasks.start(self._handle_result(self._wait_for_next_try))
+
+    async def _wait_for_next_try(self) -> Event:
+        # A clock that has been set back must not lengthen the delay.
+        await asyncio.sleep(min(self.life.tries.due_at - time.time(), self.life.tries.delay))
+        return Completed(Effect.BACK_OFF)
 
     async def _linger(self) -> Event:
         if not await self.child.process.has_leftovers():
@@ -370,7 +437,8 @@ class LiveRun(ABC):
                 await asyncio.wait([self._step])
             await self._tasks.cancel()
             self.io.abandon_input()
-            self.resources.close()
+            with self.resources:
+                self._processes.resources.close()
             await self.maintenance.record()
             self.maintenance.trim()
         finally:
@@ -385,9 +453,13 @@ class LiveRun(ABC):
         input.create_spool = partial(self._processes.open_input_spool, sink)
         input.recover(self._processes.inherited_input)
 
-    def _start_fields(self) -> dict[str, Any]:
-        process = self.life.process
-        return {"pid": self.child.process.command_pid, "started_at": process.started_at} if process else {}
+    def _try_fields(self) -> dict[str, Any]:
+        life, state = self.life, self.reporter.state
+        fields: dict[str, Any] = {"attempt": life.tries.attempt, "retry_at": None}
+        if life.process:
+            pid = self.child.process.command_pid or None
+            fields |= {"pid": pid, "started_at": state.started_at or life.process.started_at}
+        return fields
 
     def _make_recorder(self, worker: WorkerContext, journal: Journal) -> Recorder | None:
         if not self.spec.recording:
@@ -407,3 +479,7 @@ class LiveRun(ABC):
     def _on_stdin_closed(self) -> None:
         self._processes.release_stdin()
         self.reporter.change(takes_input=False)
+
+
+def _left_running(pids: list[int]) -> str:
+    return "no permission to end what it left running: " + ", ".join(f"pid {pid}" for pid in pids)

@@ -70,8 +70,11 @@ class RunIo:
         if spec.backpressure:
             files.log.spare_bytes = worker.config.limits.backpressure_bytes
 
-    def recover(self) -> None:
-        """Finish what the previous worker was doing with output that it had logged, and log what it had only read."""
+    def recover(self, try_offset: int) -> None:
+        """Finish what the previous worker was doing with output that it had logged, and log what it had only read.
+
+        Output before `try_offset` is that of earlier tries, and cannot fail this one.
+        """
         log, position = self._files.log, self._saved_records or RecordsPosition()
         if position.count is None:
             self._saved_records = position = structs.replace(position, count=len(self._files.records), searched=log.end)
@@ -80,7 +83,7 @@ class RunIo:
             for chunk in _chunks(log, position.searched):
                 self._records.search(chunk)
         if self._fail_on:
-            for chunk in _chunks(log, max(log.end - _FAIL_ON_REPLAY_BYTES, 0)):
+            for chunk in _chunks(log, max(log.end - _FAIL_ON_REPLAY_BYTES, try_offset)):
                 self._check_fail_on(chunk)
         self.output.recover()
 
@@ -141,6 +144,16 @@ class RunIo:
     def flush(self) -> None:
         """The run has ended: deliver what has been read, and read no more."""
         self.output.close()
+        self._finish_records()
+
+    def close_try(self) -> None:
+        """Keep what a try left unfinished from the next: unread input, half a record, half a text of `fail_on`."""
+        self.abandon_input()
+        self.input, self._flags[Flag.INPUT] = None, False
+        self._finish_records()
+        self._fail_on = [Matcher(text) for text in self._spec.fail_on]
+
+    def _finish_records(self) -> None:
         if "_records" in vars(self) or (self._saved_records and self._saved_records.parsers):
             self._records.finish()
 

@@ -1,4 +1,7 @@
-"""A live run's first process and its `on_stop` command: starting them, so that the next worker can find them."""
+"""A live run's first process and its `on_stop` command: starting them, so that the next worker can find them.
+
+It has those of one try at a time.
+"""
 
 import os
 import time
@@ -23,8 +26,10 @@ _PIDFD = "pidfd"
 
 
 class RunProcesses:
-    def __init__(self, uid: str, folder: Path, fd_store: DescriptorStoreClient, resources: ExitStack) -> None:
-        """`folder` is for exit files. What is opened here is closed with `resources`."""
+    def __init__(self, uid: str, folder: Path, fd_store: DescriptorStoreClient, attempt: Callable[[], int]) -> None:
+        """`folder` is for exit files."""
+        self.resources = ExitStack()
+        """What is closed when the try is over. All that is opened here goes into it."""
         self.first: Child | None = None
         self.tree: ProcessTree | None = None
         self.on_stop: Child | None = None
@@ -32,7 +37,7 @@ class RunProcesses:
         self._uid = uid
         self._folder = folder
         self._fd_store = fd_store
-        self._resources = resources
+        self._attempt = attempt
 
     def start(self, spawn: Callable[[BeforeExec], Child], flags: InflightFlags) -> SpawnedProcess:
         def before_exec(started: Started | None, descriptors: dict[str, int]) -> None:
@@ -42,6 +47,7 @@ class RunProcesses:
             self._fd_store.store(entry)
             flags[Flag.NOT_STARTED] = False
 
+        self.resources.close()
         try:
             child = spawn(before_exec)
         except BaseException:
@@ -81,8 +87,8 @@ class RunProcesses:
         """None if there can be none. Input is then written all the same, and a worker's death loses what waits."""
         with suppress(OSError):
             if spool := system.open_input_spool(sink, inherited):
-                self._resources.callback(spool.close)
-                self._resources.callback(self._fd_store.remove, self._uid + _INPUT)
+                self.resources.callback(spool.close)
+                self.resources.callback(self._fd_store.remove, self._uid + _INPUT)
                 self._fd_store.store(StoredDescriptors(self._uid + _INPUT, 0, descriptors={_INPUT: spool.descriptor}))
                 return spool
         return None
@@ -103,6 +109,19 @@ class RunProcesses:
             with suppress(Exception):
                 await ProcessTree(child.process).end(KILL_NOW, 0, daemons=daemons)
 
+    def close_try(self) -> None:
+        """Forget a try whose tree is gone. Its pid may soon be another's, so `first` then stands for no process."""
+        self.resources.close()
+        self.delete_exit_files()
+        self.on_stop = self.inherited_input = None
+        self.first = Child(self._find(self._uid, None, {}), {})
+        self.resources.callback(self.first.close)
+
+    @property
+    def exit_file(self) -> Path:
+        """That of the first process."""
+        return self._exit_file(self._uid)
+
     def delete_exit_files(self) -> None:
         for key in (self._uid, self._uid + _ON_STOP) if self.on_stop else (self._uid,):
             with suppress(OSError):
@@ -114,8 +133,8 @@ class RunProcesses:
 
     def _own(self, key: str, child: Child) -> Child:
         """Have the supervisor store a child's descriptors until the run is closed."""
-        self._resources.callback(child.close)
-        self._resources.callback(self._fd_store.remove, key)
+        self.resources.callback(child.close)
+        self.resources.callback(self._fd_store.remove, key)
         self._store(key, child)
         return child
 
@@ -135,8 +154,11 @@ class RunProcesses:
         return system.adopt_process(self._uid, pid, identity, self._exit_file(key), descriptors.pop(_PIDFD, None))
 
     def _exit_file(self, key: str) -> Path:
-        """Where whoever reaps the process in this worker's place leaves its exit code."""
-        return self._folder / f"{key}.exit"
+        """Where whoever reaps the process in this worker's place leaves its exit code.
+
+        Each try has its own, so that a code that is written late cannot pass for the next try's.
+        """
+        return self._folder / (f"{key}.exit" if (attempt := self._attempt()) == 1 else f"{key}.{attempt}.exit")
 
 
 def _spawned(child: Child) -> SpawnedProcess:

@@ -138,12 +138,14 @@ def _with_request(spec: RunSpec, request: RunTask, *, own: bool) -> RunSpec:
             name: it for name, it in spec.env.items() if not (describes_terminal(name) and it == request.env.get(name))
         }
     if not spec.on_pty:
-        spec.tty_socket, spec.tty_stdin = request.tty_socket, request.tty_stdin
+        spec.tty_socket = request.tty_socket
         # `fail_on` watches stderr alone.
         if request.stderr == "stdout" and not spec.fail_on:
             spec.stderr = request.stderr
-        if request.tty_stdin or (own and request.stdin == "pipe"):
-            spec.stdin = "pipe"
+    if spec.retries:
+        return spec
+    if not spec.on_pty and (request.tty_stdin or (own and request.stdin == "pipe")):
+        spec.stdin, spec.tty_stdin = "pipe", request.tty_stdin
     spec.backpressure |= request.backpressure if own else request.step_backpressure
     return spec
 

@@ -202,4 +202,5 @@ def _new_run(spec: RunSpec, id: str) -> Run:
         after=spec.after,
         detached=spec.detached,
         priority=spec.priority,
+        retries=spec.retries,
     )

@@ -319,6 +319,7 @@ def _ended(run: Run, status: str, reason: str, message: str) -> Run:
         takes_input=False,
         blocked_by=[],
         substate=None,
+        retry_at=None,
     )
 
 

@@ -20,6 +20,7 @@ from termbus_cli.merged_display import MergedDisplay
 from termbus_cli.merged_lines import MergedLines
 from termbus_cli.printing import print_gap, print_notice
 from termbus_cli.stdin_forwarder import StdinForwarder
+from termbus_cli.tries import RetryNotices
 from termbus_contracts.config import MIB
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.events import Chunk
@@ -97,6 +98,7 @@ class ParallelSteps:
 
     def _chunks_for_files(self, step: Handle) -> Iterator[Chunk | None]:
         """Follow the step, and deal with all but the output for pipes and files. None comes while there is none."""
+        retries = RetryNotices()
         with closing(step.follow(heartbeat=_POLL_SECONDS)) as items:
             for item in items:
                 if self._left:
@@ -106,6 +108,9 @@ class ParallelSteps:
                     with self._merged.above_unfinished_line():
                         print_gap(step.run, item)
                 elif not isinstance(item, Chunk):
+                    for notice in retries.take(item) if isinstance(item, Run) else ():
+                        with self._merged.above_unfinished_line():
+                            print_notice(f"{step.run.name}: {notice}")
                     yield None
                 elif (STDERR if item.stream == "stderr" else STDOUT) not in self._terminals:
                     yield item

@@ -64,7 +64,10 @@ def command(
         return
     on_pty = flags["pty"] or flags["elevate"]
     forward = not no_stdin and flags["stdin"] != "none" and (on_pty or has_stdin())
-    if not no_stdin:
+    if flags["retries"]:
+        # It can have no stdin pipe. A person at a PTY can answer each try.
+        forward = forward and on_pty
+    elif not no_stdin:
         options["stdin"] = "pipe" if forward and not on_pty else "none"
     if not on_pty:
         # With `--stdin pipe` the keys are for that pipe, so none would reach a prompt.
@@ -72,6 +75,6 @@ def command(
         sys.exit(run_on_pipes(client, argv, options, forward_stdin=forward, lend_terminal=not keys_for_pipe))
     # A slow terminal can skip ahead to the current screen. A pipe or file needs every byte, so the run waits for it.
     as_viewer = on_pty and os.isatty(STDOUT)
-    handle = start_in_foreground(client, argv, options, {}, backpressure=not as_viewer)
+    handle = start_in_foreground(client, argv, options, {}, backpressure=not (as_viewer or flags["retries"]))
     foreground = Foreground(client, handle, forward_stdin=forward)
     sys.exit(foreground.view(fit=not (flags["cols"] or flags["rows"])) if as_viewer else foreground.read())

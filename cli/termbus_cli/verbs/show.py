@@ -24,7 +24,7 @@ from termbus_contracts.runs import Run
 # These fields are bookkeeping for clients, and mean nothing to a person.
 _HIDDEN_FIELDS = ("revision", "removed", "size_offset")
 # These are left out while they have the value that nearly every run has.
-_USUAL_VALUES = {"priority": 0}
+_USUAL_VALUES = {"priority": 0, "retries": 0, "attempt": 1}
 _LABEL_WIDTH = 14
 
 

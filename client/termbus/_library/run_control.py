@@ -68,9 +68,13 @@ async def interrupt_on_error(tracked: TrackedRun) -> AsyncIterator[None]:
         raise
 
 
+def can_wait_for_reader(run: Run) -> bool:
+    return not (run.detached or run.retries)
+
+
 def start_lease(tracked: TrackedRun, seconds: float) -> None:
     """Become the reader of a run that was started with `backpressure`. The worker learns of it at the first renewal."""
-    if not tracked.run.ended and not tracked.run.detached:
+    if not tracked.run.ended and can_wait_for_reader(tracked.run):
         tracked.lease = ReaderLease(tracked.backend, tracked.run.id, seconds, partial(stop_reading, tracked))
 
 

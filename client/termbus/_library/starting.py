@@ -83,8 +83,8 @@ async def _launch_as_reader(
 
 
 async def take_lease(tracked: TrackedRun, lease_seconds: float) -> TrackedRun:
-    """Become the reader of a run that waits for one. A detached run never does."""
-    if tracked.run.detached:
+    """Become the reader of a run that waits for one. One that is detached or has retries never does."""
+    if not run_control.can_wait_for_reader(tracked.run):
         return tracked
     run_control.start_lease(tracked, lease_seconds)
     try:
@@ -125,12 +125,12 @@ async def find_or_start(backend: Backend, argv: Argv = (), **options: Unpack[Run
     return TrackedRun(backend, await backend.call(request, key=os.urandom(12).hex()))
 
 
-def _spec_with_input(argv: Argv, input: bytes | str | None, options: RunOptions) -> RunSpec:
+def _spec_with_input(argv: Argv, input: bytes | str | None, options: RunOptions, *, backpressure: bool) -> RunSpec:
     if input is not None and not isinstance(input, bytes | bytearray | str):
         raise TermbusError("INVALID", f"`input` is bytes or text, not {type(input).__name__}")
     if input is not None:
         options["stdin"] = "pipe"
-    return make_spec(argv, options, backpressure=True)
+    return make_spec(argv, options, backpressure=backpressure)
 
 
 async def run(
@@ -147,9 +147,10 @@ async def run(
     """Run a command to its end, and collect its output and its records.
 
     With `check`, anything but success raises RunFailed. A `timeout` that passes raises RunTimedOut in any case.
-    Ctrl+C or cancellation stops the run, with SIGINT first.
+    Ctrl+C or cancellation stops the run, with SIGINT first. With `retries`, the output is that of all its tries.
     """
-    tracked = await launch_with_traits(backend, _spec_with_input(argv, input, options), options.get("pass_fds", ()))
+    spec = _spec_with_input(argv, input, options, backpressure=not options.get("retries"))
+    tracked = await launch_with_traits(backend, spec, options.get("pass_fds", ()))
     collector = ResultCollector(on_output, on_record)
     if input is None and not on_output and not on_record:
         async with interrupt_on_error(tracked):
@@ -185,7 +186,7 @@ async def stream(
     The file ends only if the command succeeds, and otherwise reading raises. Closing it early stops the command,
     and so does this script's death, within `lease` seconds.
     """
-    spec = _spec_with_input(argv, input, options)
+    spec = _spec_with_input(argv, input, options, backpressure=True)
     reader = SoleReader(await _launch_as_reader(backend, spec, options.get("pass_fds", ()), lease))
     if input is not None:
         reader.feed(input)

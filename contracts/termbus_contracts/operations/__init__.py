@@ -15,7 +15,7 @@ OPERATIONS: dict[str, type[Request[Any]]] = {RunSpec.op: RunSpec} | {
 }
 
 _LATER_FIELDS = {
-    "run": ("stderr", "tty_socket", "tty_stdin", "priority", *TRAITS),
+    "run": ("stderr", "tty_socket", "tty_stdin", "priority", "retries", *TRAITS),
     "run_task": (
         *("args", "inputs", "pty", "search_up", "attached", "stdin", "backpressure", "stderr", "tty_socket"),
         *("tty_stdin", "step_backpressure", *TRAITS),

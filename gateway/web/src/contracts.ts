@@ -51,6 +51,7 @@ export interface RunSpec {
   tty_socket?: string | null;
   tty_stdin?: boolean;
   priority?: number;
+  retries?: number;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;
@@ -352,6 +353,7 @@ export interface TaskDefinition {
   tty_socket?: string | null;
   tty_stdin?: boolean;
   priority?: number;
+  retries?: number;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;
@@ -559,6 +561,10 @@ export interface Run {
   stack: string | null;
   process: string | null;
   priority: number;
+  retries: number;
+  attempt: number;
+  retry_at: number | null;
+  last_failure: string | null;
 }
 
 export interface RunPage {

@@ -2,7 +2,7 @@
 
 That is a journal for each live run, the run's entries in the descriptor store, and the in-flight table. A run is
 adopted if it has a journal, unless its program surely never started: then it is forgotten, and the broker sends it
-again. Processes that no journal describes are ended.
+again. That goes only for a first try. Processes that no journal describes are ended.
 """
 
 from collections.abc import Callable
@@ -74,7 +74,7 @@ class Recovery:
             if not self.inflight.inherited:
                 _assume_the_worst(journal.entry, flags, handed_over=clean_predecessor is not None)
             started = self._find_started(uid, flags)
-            if state is State.STARTING and started == NOTHING_STARTED:
+            if state is State.STARTING and started == NOTHING_STARTED and not journal.entry.life.between_tries:
                 self._forget(uid, journal, flags)
                 archive.discard(uid)
             else:

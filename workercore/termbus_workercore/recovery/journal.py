@@ -48,6 +48,10 @@ class JournalEntry(Struct, frozen=True):
     records: RecordsPosition | None = None
     extra: dict[str, Any] = {}
     """What only one subclass of `LiveRun` needs."""
+    try_offset: int = 0
+    """Where the output of its present or next try starts."""
+    startup: str | None = None
+    """For a run with `retries`: the startup of the machine in which it began."""
     version: int = formats.JOURNAL
 
 

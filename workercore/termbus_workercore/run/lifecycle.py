@@ -1,15 +1,17 @@
 """The life of a run in its worker, as one table from a state and an event to the next state and its effects. No I/O.
 
     starting --> running --> stopping --> draining --> on_stop --> ended
-                    |------------------------^  '--------------------^
-                    '--> hung_up ------------------------------------'
+       ^            |------------------------^  '--------------------^
+       |            '--> hung_up ------------------------------------'
+       '-- backing_off <-- cleaning_up <-- in place of `ended`, after a try that is to be followed by another
 
 - `advance` is the only place where a run changes state. `LiveRun` calls it, journals the result, and then carries out
   the effects. What an effect finds out comes back as another event.
 - An event for which a state has no row is ignored. So a run ends once, whatever the order of its events.
 - An error in any state ends the run.
+- A try that surely failed, or timed out, is followed by another while `retries_left`. Any other stop sets that to 0.
 - A worker that adopts a run loads its `Lifecycle` from the journal and sends `Adopted`, which repeats the effect that
-  was in progress. The two effects that start a process are never repeated.
+  was in progress. An effect that starts a process is repeated only if that process surely never started.
 """
 
 from enum import Enum, StrEnum, auto
@@ -18,6 +20,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from termbus_contracts.backoff import next_delay
 from termbus_contracts.launch import LaunchSpec
 from termbus_workercore.run.stop_sequence import KILL, KILL_NOW, StopSequence
 from termbus_workercore.system.interface import Exit
@@ -38,6 +41,10 @@ class State(StrEnum):
     """
     ON_STOP = "on_stop"
     """It was stopped, and its `on_stop` command is running."""
+    CLEANING_UP = "cleaning_up"
+    """A try has failed, and its output is read. What it left running, daemons too, must be gone before the next."""
+    BACKING_OFF = "backing_off"
+    """It has no process, and waits for its next try."""
     ENDED = "ended"
 
 
@@ -56,6 +63,19 @@ class SpawnedProcess(Struct, frozen=True):
     started_at: float
 
 
+class Tries(Struct, frozen=True, omit_defaults=True):
+    """The part of a `Lifecycle` that outlasts a try."""
+
+    attempt: int = 1
+    retries_left: int = 0
+    delay: float = 0.0
+    """The latest delay between two tries."""
+    due_at: float = 0.0
+    """The Unix time at which that delay ends."""
+    false_starts: int = 0
+    """How many workers have died just before they started this try."""
+
+
 class Lifecycle(Struct, frozen=True, omit_defaults=True):
     state: State = State.STARTING
     process: SpawnedProcess | None = None
@@ -63,6 +83,20 @@ class Lifecycle(Struct, frozen=True, omit_defaults=True):
     cause: Cause | None = None
     sequence: StopSequence = StopSequence()
     on_stop_process: SpawnedProcess | None = None
+    tries: Tries = Tries()
+
+    @property
+    def will_retry(self) -> bool:
+        """Whether this try has failed, and another is to follow. One whose result is unknown may have succeeded."""
+        if self.cause:
+            return self.tries.retries_left > 0 and self.cause.reason in _RETRIED_REASONS
+        return self.tries.retries_left > 0 and self.exit not in (None, Exit(0), Exit())
+
+    @property
+    def between_tries(self) -> bool:
+        """Whether all of one try's output is logged, and the next has no process yet."""
+        first_start = self.state is State.STARTING and self.tries.attempt == 1
+        return self.state in (State.CLEANING_UP, State.BACKING_OFF, State.STARTING) and not first_start
 
 
 class Event(Struct, frozen=True):
@@ -81,6 +115,10 @@ class Adopted(Event, frozen=True):
     """Its first process, if the previous worker died before it could journal that."""
 
 
+class AdoptedUnstarted(Event, frozen=True):
+    """In place of `Adopted`: the previous worker died in `starting`, and this try's program surely never ran."""
+
+
 class Spawned(Event, frozen=True):
     process: SpawnedProcess
 
@@ -96,6 +134,16 @@ class StopRequested(Event, frozen=True):
 
     cause: Cause
     first_signal: str | None = None
+
+
+class RetriesCancelled(Event, frozen=True):
+    """The try in progress goes on, and is the last. If there is none, the run ends with this cause."""
+
+    cause: Cause
+
+
+class CleanedUp(Event, frozen=True):
+    at: float
 
 
 class Signalled(Event, frozen=True):
@@ -136,6 +184,10 @@ class Effect(Enum):
     """Start the `on_stop` command. Gives `Spawned` or, if it cannot start, what WATCH_ON_STOP gives."""
     WATCH_ON_STOP = auto()
     """Wait for the `on_stop` command, and read its output. Gives `Completed`."""
+    CLEAN_UP = auto()
+    """As END_TREE, with daemons. Gives `CleanedUp`, after `RetriesCancelled` if some process cannot be ended."""
+    BACK_OFF = auto()
+    """Close the try's descriptors, report its failure, and wait until the next is due. Gives `Completed`."""
     KILL_TREE = auto()
     """Send SIGKILL to whatever the run has started."""
     FLUSH = auto()
@@ -152,6 +204,9 @@ class Transition(NamedTuple):
 
 _END = (Effect.FLUSH, Effect.REPORT_END, Effect.CLOSE)
 _IN_PROGRESS = {State.STOPPING: Effect.END_TREE, State.DRAINING: Effect.LINGER, State.ON_STOP: Effect.WATCH_ON_STOP}
+_RETRIED_REASONS = ("timeout", "fail_on")
+# A start that kills its worker must not be repeated by each successor for ever.
+_MAX_FALSE_STARTS = 3
 _LOST_SEQUENCE = StopSequence(("SIGHUP", "SIGTERM", KILL))
 
 
@@ -159,6 +214,12 @@ def advance(life: Lifecycle, event: Event, spec: LaunchSpec) -> Transition:
     def to(state: State, *effects: Effect, **changes: object) -> Transition:
         return Transition(replace(life, state=state, **changes), effects)
 
+    def end_try() -> Transition:
+        if life.will_retry:
+            return to(State.CLEANING_UP, Effect.CLEAN_UP, sequence=StopSequence.of(spec, "SIGTERM"))
+        return to(State.ENDED, *_END)
+
+    tries = life.tries
     match life.state, event:
         case State.ENDED, Adopted():
             return to(State.ENDED, *_END)
@@ -166,6 +227,30 @@ def advance(life: Lifecycle, event: Event, spec: LaunchSpec) -> Transition:
             pass
         case _, Failed(cause, exit):
             return to(State.ENDED, Effect.KILL_TREE, *_END, cause=cause, exit=life.exit or exit)
+
+        case State.BACKING_OFF, StopRequested(cause) | RetriesCancelled(cause) if cause.reason not in _RETRIED_REASONS:
+            return to(State.ENDED, *_END, cause=cause)
+        case _, RetriesCancelled():
+            return to(life.state, tries=replace(tries, retries_left=0))
+        case _, StopRequested(cause) if tries.retries_left and cause.reason not in _RETRIED_REASONS:
+            return _stop_retrying(life, event, spec)
+        case State.CLEANING_UP, Adopted():
+            return to(State.CLEANING_UP, Effect.CLEAN_UP)
+        case State.CLEANING_UP, CleanedUp(at) if life.will_retry and life.process:
+            delay = next_delay(tries.delay, at - life.process.started_at)
+            return to(State.BACKING_OFF, Effect.BACK_OFF, tries=replace(tries, delay=delay, due_at=at + delay))
+        case State.CLEANING_UP, CleanedUp():
+            return to(State.ENDED, *_END)
+        case State.BACKING_OFF, Adopted():
+            return to(State.BACKING_OFF, Effect.BACK_OFF)
+        case State.BACKING_OFF, Completed(Effect.BACK_OFF):
+            following = Tries(tries.attempt + 1, tries.retries_left - 1, tries.delay)
+            return Transition(Lifecycle(tries=following), (Effect.SPAWN,))
+        case State.STARTING, AdoptedUnstarted() if tries.false_starts < _MAX_FALSE_STARTS:
+            return to(State.STARTING, Effect.SPAWN, tries=replace(tries, false_starts=tries.false_starts + 1))
+        case State.STARTING, AdoptedUnstarted():
+            return advance(life, Adopted(reattached=False), spec)
+
         case State.HUNG_UP, Adopted():
             return to(State.HUNG_UP, Effect.WATCH, Effect.LINGER)
         case State.STARTING, Adopted(True, SpawnedProcess() as process):
@@ -173,14 +258,15 @@ def advance(life: Lifecycle, event: Event, spec: LaunchSpec) -> Transition:
         case state, Adopted(reattached) if state is State.STARTING or not reattached:
             message = "its worker died while starting it" if state is State.STARTING else "it was lost with its worker"
             cause = Cause("worker_lost", message)
-            return to(State.STOPPING, Effect.WATCH, Effect.END_TREE, cause=cause, sequence=_LOST_SEQUENCE)
+            last = replace(tries, retries_left=0)
+            return to(State.STOPPING, Effect.WATCH, Effect.END_TREE, cause=cause, sequence=_LOST_SEQUENCE, tries=last)
         case State.RUNNING, Adopted():
             return to(State.RUNNING, Effect.WATCH)
         case state, Adopted():
             return to(state, Effect.WATCH, _IN_PROGRESS[state])
 
         case State.STARTING, Accepted():
-            return to(State.STARTING, Effect.SPAWN)
+            return to(State.STARTING, Effect.SPAWN, tries=Tries(retries_left=spec.retries))
         case State.STARTING, Spawned(process):
             return to(State.RUNNING, Effect.WATCH, process=process)
 
@@ -201,9 +287,11 @@ def advance(life: Lifecycle, event: Event, spec: LaunchSpec) -> Transition:
         case State.HUNG_UP, Completed(Effect.DRAIN):
             return to(State.ENDED, *_END)
 
+        case State.CLEANING_UP, StopRequested(_, first_signal) if first_signal == KILL:
+            return to(State.CLEANING_UP, Effect.CLEAN_UP, sequence=KILL_NOW)
         case State.STOPPING | State.DRAINING, StopRequested(_, first_signal) if first_signal == KILL:
             return to(life.state, Effect.END_TREE, sequence=KILL_NOW)
-        case State.STOPPING | State.DRAINING, Signalled(rest):
+        case State.STOPPING | State.DRAINING | State.CLEANING_UP, Signalled(rest):
             return to(life.state, sequence=rest)
         case State.STOPPING | State.DRAINING, Completed(Effect.END_TREE):
             return to(State.DRAINING, Effect.DRAIN)
@@ -221,13 +309,23 @@ def advance(life: Lifecycle, event: Event, spec: LaunchSpec) -> Transition:
         case State.DRAINING, Completed(Effect.DRAIN) if spec.on_stop and _was_stopped(life):
             return to(State.ON_STOP, Effect.SPAWN_ON_STOP)
         case State.DRAINING, Completed(Effect.DRAIN):
-            return to(State.ENDED, *_END)
+            return end_try()
 
         case State.ON_STOP, Spawned(process):
             return to(State.ON_STOP, Effect.WATCH_ON_STOP, on_stop_process=process)
         case State.ON_STOP, Completed(Effect.WATCH_ON_STOP):
-            return to(State.ENDED, *_END)
+            return end_try()
     return Transition(life)
+
+
+def _stop_retrying(life: Lifecycle, stop: StopRequested, spec: LaunchSpec) -> Transition:
+    """A stop that comes after a try has failed is too late for that try, but it is why the run ends."""
+    last = replace(life, tries=replace(life.tries, retries_left=0), cause=stop.cause if life.will_retry else life.cause)
+    if life.will_retry and life.state is State.DRAINING:
+        # Only in `stopping` are daemons ended too.
+        sequence = KILL_NOW if stop.first_signal == KILL else life.sequence
+        return Transition(replace(last, state=State.STOPPING, sequence=sequence), (Effect.END_TREE,))
+    return advance(last, stop, spec)
 
 
 def _was_stopped(life: Lifecycle) -> bool:

@@ -93,4 +93,7 @@ def spawn_detached(command: Command, files: dict[str, Path], exit_file: Path, be
 def _opened(path: Path | str, flags: int, cleanup: ExitStack) -> int:
     descriptor = open_private(path, flags)
     cleanup.callback(os.close, descriptor)
+    if flags & os.O_WRONLY:
+        # An earlier try may have written to it. O_APPEND is only the C library's, and does not reach the handle.
+        os.lseek(descriptor, 0, os.SEEK_END)
     return msvcrt.get_osfhandle(descriptor)
