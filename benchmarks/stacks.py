@@ -61,7 +61,7 @@ def chain(bench: Bench) -> Iterator[Row]:
                     time.sleep(_POLL_SECONDS)
             return time.perf_counter() - began
 
-    # This verb imports what `up -b` does, and asks for nothing that takes time.
+    # This verb asks for nothing that takes time.
     start = partial(timed, lambda: stack.cli("stack", "ls"))
     took = interleave({"termbus": ours, "script": script, "start": start}, bench.rounds)
     beyond = took["termbus"].median - took["start"].median - took["script"].median

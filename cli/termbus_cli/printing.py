@@ -25,7 +25,9 @@ _COLOURS = {
 }
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 # These columns are cut short on a narrow terminal. The others hold ids and states, which are needed whole.
-_TRUNCATED_COLUMNS = ("NAME", "COMMAND", "ROOT", "LABEL", "NOTE", "PROCESS", "FOLDER", "REASON")
+_TRUNCATED_COLUMNS = ("NAME", "COMMAND", "ROOT", "LABEL", "NOTE", "PROCESS", "FOLDER")
+# These go on in the next line, since their end matters as much as their start.
+_WRAPPED_COLUMNS = ("REASON",)
 
 
 def print_line(line: str) -> None:
@@ -58,13 +60,15 @@ def make_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> "Ta
 
     table = Table(box=None, pad_edge=False)
     for heading in headings:
-        table.add_column(heading, no_wrap=heading not in _TRUNCATED_COLUMNS)
+        table.add_column(heading, no_wrap=heading not in _TRUNCATED_COLUMNS + _WRAPPED_COLUMNS)
     for row in rows:
         # Rich reads a plain string as markup, but not a Text.
         texts = [Text(format_cell(value), no_wrap=True, overflow="ellipsis") for value in row]
         for heading, text in zip(headings, texts, strict=True):
             if heading in ("STATUS", "STATE"):
                 text.stylize(_COLOURS.get(text.plain, "dim"))
+            elif heading in _WRAPPED_COLUMNS:
+                text.no_wrap, text.overflow = False, "fold"
         table.add_row(*texts)
     return table
 

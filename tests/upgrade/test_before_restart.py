@@ -32,6 +32,8 @@ def test_the_new_library_and_command_line_work_with_the_released_services(stack,
     assert start_times(stack) == before
     assert "lack `args`: run `termbus restart`" in stack.cli("task", "check", "--", "more", check=False).stderr
     assert "lack `grep`: run `termbus restart`" in stack.cli("grep", "a", check=False).stderr
+    for verb in ("up", "status"):
+        assert f"lack `stack_{verb}`: run `termbus restart`" in stack.cli("stack", verb, check=False).stderr
     with refused("INVALID", "lack `worker_forget`: run `termbus restart`"):
         stack.call(ForgetWorker("spare"))
     with refused("INVALID", "lack `caller_env`: run `termbus restart`"):

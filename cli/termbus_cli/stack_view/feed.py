@@ -19,14 +19,13 @@ from termbus_contracts.operations.catalog import ListRuns
 from termbus_contracts.operations.stacks import StackStatus
 from termbus_contracts.runs import Run
 
-# Few runs start between two looks.
-_PAGE_SIZE = 25
-# A listing stops at the first run that it knows. This many are known, in case the newest have been removed.
+# A listing stops at the first run that it knows. It starts out knowing this many, in case the newest are removed.
+EARLIER_RUNS = 25
 _REMEMBERED_RUNS = 1000
 
 
 def newest_runs(client: Client, root: str) -> Iterator[Run]:
-    request = ListRuns(stack=root, limit=_PAGE_SIZE)
+    request = ListRuns(stack=root, limit=EARLIER_RUNS)
     while True:
         page = client.call(request)
         yield from page.runs

@@ -23,7 +23,7 @@ from termbus_cli.merged_lines import prefix_width
 from termbus_cli.merged_output import MergedOutput
 from termbus_cli.printing import terminal_size
 from termbus_cli.signals import handle_signals
-from termbus_cli.stack_view.feed import StackFeed, newest_runs
+from termbus_cli.stack_view.feed import EARLIER_RUNS, StackFeed, newest_runs
 from termbus_cli.stack_view.members import label_of, members
 from termbus_cli.stack_view.place import Place, pinned
 from termbus_cli.stack_view.threads import completes, in_thread
@@ -34,8 +34,6 @@ from termbus_contracts.runs import Run
 _BROKEN_PIPE_CODE = SIGNALLED + 13
 # Narrower than this, programs draw nothing that can be read.
 _MIN_COLS = 20
-# A listing of new runs stops at any of these, so all but one may be removed meanwhile.
-_EARLIER_RUNS = 25
 # Whoever sends SIGTERM expects an exit, also if the reader has stalled. A person can press Ctrl+C again.
 _LAST_OUTPUT_SECONDS = 5.0
 
@@ -43,7 +41,7 @@ _LAST_OUTPUT_SECONDS = 5.0
 def up_in_foreground(client: Client, names: Sequence[str], place: Place, options: dict[str, Any]) -> int:
     """Return the exit code. `options` are for `stack_up`."""
     before = _status_before(client, place)
-    earlier = list(islice(newest_runs(client, before.root), _EARLIER_RUNS)) if before else []
+    earlier = list(islice(newest_runs(client, before.root), EARLIER_RUNS)) if before else []
     live = _live_runs(client, before) if before else []
     cols, rows = terminal_size()
     if os.isatty(STDOUT):

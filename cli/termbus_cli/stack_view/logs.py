@@ -1,19 +1,26 @@
 """`stack logs`: what a stack's processes have printed, through their restarts."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from termbus import Client
 from termbus_cli.log_reading import Selection
 from termbus_cli.merged_output import MergedOutput
 from termbus_cli.signals import exit_on_signals
-from termbus_cli.stack_view.feed import StackFeed
+from termbus_cli.stack_view.feed import EARLIER_RUNS, StackFeed, newest_runs
 from termbus_cli.stack_view.members import label_of, members
 from termbus_cli.stack_view.place import Place, pinned
 from termbus_cli.stack_view.threads import completes, in_thread
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.stacks import StackStatus
 from termbus_contracts.runs import Run
+
+
+class _History(NamedTuple):
+    listed: list[Run]
+    """The stack's newest runs, newest first."""
+    selected: dict[str, list[Run]]
+    """Those to print, by member and oldest first."""
 
 
 def print_logs(
@@ -31,13 +38,13 @@ def print_logs(
     if unknown := [name for name in names if name not in known]:
         cause = f"the stack in {status.root} has no process {unknown[0]!r}"
         raise TermbusError("NOT_FOUND", f"{cause}: use one of {', '.join(known)}")
-    labels, history = names or list(known), client.runs(stack=status.root, limit=None)
-    runs = {label: runs for label, runs in _select(status, history, selection).items() if label in labels}
+    labels = names or list(known)
+    listed, runs = _read_history(client, status, labels, selection)
     with exit_on_signals(), MergedOutput(client, labels, selection, plain=plain, timestamps=timestamps) as output:
         if not follow:
             output.show_logs(runs)
             return
-        feed = StackFeed(client, output, names or None, history)
+        feed = StackFeed(client, output, names or None, listed)
         feed.assume(status, labels)
         feed.show_logs(runs)
         following = in_thread(lambda: feed.follow(pinned(place, status.root)))
@@ -45,19 +52,19 @@ def print_logs(
         following.result()
 
 
-def _select(status: StackStatus, history: Sequence[Run], selection: Selection) -> dict[str, list[Run]]:
-    """Each member's runs since it was brought up or since the selected time, oldest first. Last lines are one run's."""
-    by_label: defaultdict[str | None, list[Run]] = defaultdict(list)
-    for run in reversed(history):
-        by_label[label_of(status, run)].append(run)
-    selected = {}
-    for label, info in members(status).items():
-        if selection.lines is not None:
-            runs = by_label[label][-1:]
-        elif selection.since is not None:
-            runs = [run for run in by_label[label] if run.ended_at is None or run.ended_at >= selection.since]
-        else:
-            runs = by_label[label][-1 - info.restarts :]
-        if runs:
-            selected[label] = runs
-    return selected
+def _read_history(client: Client, status: StackStatus, labels: Sequence[str], selection: Selection) -> _History:
+    """Each member's runs since it was brought up or since the selected time. Last lines are those of one run."""
+    infos, history = members(status), _History([], {})
+    unfinished = {label for label in labels if infos[label].run}
+    for run in newest_runs(client, status.root):
+        history.listed.append(run)
+        if (label := label_of(status, run)) in unfinished:
+            if selection.since is not None and run.ended_at is not None and run.ended_at < selection.since:
+                unfinished.remove(label)
+                continue
+            (runs := history.selected.setdefault(label, [])).insert(0, run)
+            if selection.lines is not None or (selection.since is None and len(runs) > infos[label].restarts):
+                unfinished.remove(label)
+        if not unfinished and len(history.listed) >= EARLIER_RUNS:
+            break
+    return history

@@ -4,6 +4,7 @@ The status runs ahead of the output, and can skip a state that lasts a moment. S
 runs, of which none is missed, and what follows a run's end is held back until its last line has been printed.
 """
 
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 
@@ -22,7 +23,8 @@ class Notices:
         self._latest: str | None = None
         self._info: ProcessInfo | None = None
         self._restart_told = False
-        self._ending_told: str | None = None
+        self._reasons_told: deque[str | None] = deque(maxlen=2)
+        """Why it was stopped and how it ended, which the next notice need not repeat."""
 
     @property
     def unprinted(self) -> list[str]:
@@ -55,13 +57,14 @@ class Notices:
 
     def on_status(self, info: ProcessInfo) -> None:
         before = self._info or ProcessInfo(name=info.name, state="stopped")
-        if info == before or self._latest not in (None, info.run):
-            # The second is a status from before the latest run, and a newer one is on its way.
+        is_outdated = self._latest not in (None, info.run)
+        if info == before or is_outdated:
             return
         self._info, same_run = info, info.run == before.run
         if info.state in ("starting", "ready") and info.message != BEING_STOPPED:
             if same_run and info.message and info.message != before.message:
                 self._during_latest(f"{self._label}: {info.message}")
+                self._reasons_told.append(info.message)
             elif info.state == "ready" and not (same_run and before.state == "ready"):
                 self._during_latest(f"{self._label} is ready")
         elif info.state == "restarting":
@@ -83,7 +86,7 @@ class Notices:
             ending = run.message
         else:
             ending = "stopped" if run.reason == "stop" else f"{run.status}: {run.message or run.reason}"
-        self._ending_told = ending if run.status == "succeeded" else run.message
+        self._reasons_told.append(ending if run.status == "succeeded" else run.message)
         self._tell(f"{self._label} {ending}")
         for warning in (*run.warnings, *(["some of its output may be missing"] if run.incomplete else ())):
             self._tell(f"{self._label}: {warning}")
@@ -102,7 +105,7 @@ class Notices:
             tell()
 
     def _tell_with_reason(self, notice: str, why: str | None) -> None:
-        self._tell(f"{notice}: {why}" if why and why != self._ending_told else notice)
+        self._tell(f"{notice}: {why}" if why and why not in self._reasons_told else notice)
 
 
 def _on_port(info: ProcessInfo) -> str:

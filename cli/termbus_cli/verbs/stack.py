@@ -10,7 +10,6 @@ import click
 
 from termbus import Client, StackNotReady
 from termbus_cli.arguments import any_workspace, completer, env_option, json_option, since_option
-from termbus_cli.autostart import start_if_needed
 from termbus_cli.printing import print_notice, terminal_size
 from termbus_cli.stack_view.members import members
 from termbus_cli.stack_view.place import place_from_flags
@@ -32,6 +31,13 @@ class _StackVerbs(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return super().get_command(ctx, _ALIASES.get(cmd_name, cmd_name))
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in ("connect", "attach") and not ctx.resilient_parsing:
+            ctx.fail("Each process is a run: use `termbus attach NAME`.")
+        return super().resolve_command(ctx, args)
 
 
 def _place_options(function: F) -> F:
@@ -101,6 +107,8 @@ def up(
     """
     if as_json and not background:
         raise click.UsageError("--json needs -b: in the foreground, stdout has the processes' output.")
+    from termbus_cli.autostart import start_if_needed
+
     start_if_needed()
     client, place = Client(), place_from_flags(cwd, workspace)
     if background:
