@@ -21,7 +21,8 @@ def defaults(struct):
 
 
 def test_the_workers_structs_have_the_fields_and_defaults_of_the_public_ones():
-    assert (defaults(LaunchSpec) | {"id": None}).items() <= (defaults(RunSpec) | {"traits": None}).items()
+    only_for_workers = {"traits": None, "needs_free_ports": []}
+    assert (defaults(LaunchSpec) | {"id": None}).items() <= (defaults(RunSpec) | only_for_workers).items()
     assert defaults(ProcessState).items() <= (defaults(Run) | {"argv": []}).items()
     assert wire.unpack(wire.pack(wire.unpack(wire.pack(RUN), RunSummary)), Run).name == "build"
 
