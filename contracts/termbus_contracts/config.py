@@ -42,6 +42,7 @@ class Limits(Section, frozen=True):
     watched_files: Positive = 100_000
     pattern_seconds: Annotated[float, Meta(gt=0, le=60)] = 2.0
     changed_groups: Positive = 1000
+    terminal_commands: Positive = 10_000
 
 
 class EnvRules(Section, frozen=True):
@@ -59,12 +60,31 @@ class EnvRules(Section, frozen=True):
     """The seconds that the login shell gets to show its environment."""
 
 
+class Rule(Section, frozen=True):
+    """Regular expressions that tell a program's substate. The rule holds if either of them matches."""
+
+    title: NonEmptyText | None = None
+    screen: NonEmptyText | None = None
+
+
 class Profile(Section, frozen=True):
     program: NonEmptyText
     args: list[OsText] = []
     env: dict[VariableName, OsText | None] = {}
     pass_env: list[VariableName] = []
     label: Label | None = None
+    waiting: Rule | None = None
+    working: Rule | None = None
+    idle: Rule | None = None
+    """The first of these three that holds is the substate of a run that has this program in its foreground."""
+
+
+class NotifySettings(Section, frozen=True):
+    on: list[Literal["waiting", "failed", "succeeded"]] = field(default_factory=lambda: ["waiting", "failed"])
+    command: Annotated[list[OsText], Meta(min_length=1)] | None = None
+    """The message is added as its last argument."""
+    url: Annotated[str, Meta(pattern=r"^https?://")] | None = None
+    """The message is the body of a POST."""
 
 
 class BusSettings(Section, frozen=True):
@@ -96,6 +116,8 @@ class Config(Section, frozen=True):
     profiles: dict[Label, Profile] = {}
     limits: Limits = field(default_factory=Limits)
     bus: BusSettings = field(default_factory=BusSettings)
+    shell_integration: bool = True
+    notify: NotifySettings = field(default_factory=NotifySettings)
 
 
 class Curve(Struct):

@@ -37,6 +37,10 @@ def attention_topic(kind: str, id: str) -> str:
     return run_prefix(kind, id) + "attention"
 
 
+def command_topic(id: str) -> str:
+    return run_prefix("terminal", id) + "command"
+
+
 Stream = Annotated[str, Meta(examples=["pty", "stdout", "stderr"])]
 
 

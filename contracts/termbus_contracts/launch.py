@@ -102,15 +102,20 @@ class ProcessState(Struct, frozen=True, kw_only=True, omit_defaults=True):
     attempt: int = 1
     retry_at: float | None = None
     last_failure: str | None = None
+    substate_since: float | None = None
+    foreground: str | None = None
 
     @property
     def ended(self) -> bool:
         return self.status not in LIVE
 
     def applied_to(self, run: Run) -> Run:
-        """The Run with this state in it. The broker's warnings stay, and a run with no name takes its program's."""
-        argv = self.argv or run.argv
+        """The Run with this state in it. What the broker has added stays: warnings, and that attention was seen."""
+        argv, attention = self.argv or run.argv, self.attention
+        if attention and run.attention == structs.replace(attention, seen=True):
+            attention = run.attention
         merged = {
+            "attention": attention,
             "argv": argv,
             "cwd": self.cwd or run.cwd,
             "name": run.name or (base_name(argv[0]) if argv else ""),

@@ -75,6 +75,8 @@ class Attention(Struct):
     text: str
     count: int
     at: float
+    seen: bool = False
+    """Someone has answered it, or has looked."""
 
 
 class Run(Struct, kw_only=True):
@@ -130,8 +132,8 @@ class Run(Struct, kw_only=True):
     """The id of the first of its steps that did not succeed."""
     blocked_by: list[str] = []
     """What it waits for while it is queued: the ids of runs and `process:NAME`, and after those `group:NAME`."""
-    substate: Annotated[str, Meta(examples=["waiting"])] | None = None
-    """`waiting` while it is known to wait for a person."""
+    substate: Annotated[str, Meta(examples=["working", "waiting", "idle"])] | None = None
+    """While it runs, and if that is known: `waiting` for a person, `idle` at a prompt, or else `working`."""
     stack: str | None = None
     """The root of the stack that started it, or whose processes it needs."""
     process: str | None = None
@@ -144,6 +146,11 @@ class Run(Struct, kw_only=True):
     """When its next try is due, while it waits for that."""
     last_failure: str | None = None
     """Why the latest try failed that was to be followed by another."""
+    substate_since: float | None = None
+    foreground: str | None = None
+    """The name of the program in the foreground of its PTY."""
+    origin: str | None = None
+    """What started it, if that said so. `termbus mcp` says `mcp`."""
 
     @property
     def ended(self) -> bool:
@@ -199,6 +206,7 @@ class RunSpec(Request[Run], HasTraits, kw_only=True):
     """Of the runs that are queued in its group, the higher goes first."""
     retries: Count = 0
     """How many more tries it gets after a failure or a timeout."""
+    origin: Label | None = None
 
     @property
     def on_pty(self) -> bool:

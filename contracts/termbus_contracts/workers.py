@@ -244,6 +244,19 @@ class DryRunTask(Request[DryRunResult]):
     """Defaults for the `dry_run` command."""
 
 
+class DeliverNotification(Request[Done]):
+    """Give a message to the receivers of the broker's `[notify]`."""
+
+    op = "deliver_notification"
+    answered_by = "taskworker"
+    duration = "unbounded"
+    repeat = "never"
+
+    message: str
+    command: list[str] | None
+    url: str | None
+
+
 WORKER_OPERATIONS: dict[str, type[Request[Any]]] = {
     request.op: request
     for request in (
@@ -257,5 +270,6 @@ WORKER_OPERATIONS: dict[str, type[Request[Any]]] = {
         PlanTask,
         DryRunTask,
         SearchLogs,
+        DeliverNotification,
     )
 }

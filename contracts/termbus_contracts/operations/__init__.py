@@ -3,22 +3,22 @@
 from typing import Any
 
 from termbus_contracts.fields import Request
-from termbus_contracts.operations import catalog, groups, output, process, stacks, tasks, workspaces
+from termbus_contracts.operations import catalog, commands, groups, output, process, stacks, tasks, workspaces
 from termbus_contracts.runs import RunSpec
 from termbus_contracts.traits import TRAITS
 
 OPERATIONS: dict[str, type[Request[Any]]] = {RunSpec.op: RunSpec} | {
     request.op: request
-    for module in (catalog, groups, output, process, stacks, tasks, workspaces)
+    for module in (catalog, commands, groups, output, process, stacks, tasks, workspaces)
     for request in vars(module).values()
     if isinstance(request, type) and issubclass(request, Request) and hasattr(request, "op")
 }
 
 _LATER_FIELDS = {
-    "run": ("stderr", "tty_socket", "tty_stdin", "priority", "retries", *TRAITS),
+    "run": ("stderr", "tty_socket", "tty_stdin", "priority", "retries", "origin", *TRAITS),
     "run_task": (
         *("args", "inputs", "pty", "search_up", "attached", "stdin", "backpressure", "stderr", "tty_socket"),
-        *("tty_stdin", "step_backpressure", *TRAITS),
+        *("tty_stdin", "step_backpressure", "origin", *TRAITS),
     ),
     "dry_run": ("args", "inputs", "search_up", *TRAITS),
     "tasks": ("search_up",),
@@ -26,6 +26,9 @@ _LATER_FIELDS = {
     "rerun": ("caller_env", "after", "inputs"),
     "list": ("parent", "named", "stack"),
     "screen": ("join",),
+    "wait": ("until",),
+    "expect": ("regex",),
+    "input": ("paste",),
     "read": ("times", "since_time"),
 }
 FEATURES = (*OPERATIONS, *(f"{op}.{field}" for op, fields in _LATER_FIELDS.items() for field in fields))

@@ -62,13 +62,24 @@ class FindOrRun(Request[Run]):
 
 
 class Wait(AboutRun[Run]):
-    """The run, once it has ended. Past `timeout` the answer is TIMEOUT, and the run goes on."""
+    """The run, once it has ended or has the substate `until`. Past `timeout` the answer is TIMEOUT, and it goes on."""
 
     op = "wait"
     duration = "timeout"
     repeat = "safe"
 
     timeout: Seconds | None = None
+    until: Literal["ended", "waiting", "idle"] = "ended"
+
+
+class MarkSeen(AboutRun[Run]):
+    """Someone has seen the run's `attention`, so no viewer need show it any more."""
+
+    op = "mark_seen"
+    repeat = "safe"
+
+    count: Count | None = None
+    """The `count` of the attention that was seen. A later one stays unseen."""
 
 
 class Stop(AboutRun[Run]):

@@ -85,13 +85,16 @@ class GetScreen(AboutRun[ScreenText]):
     """Give a line that wraps over several rows as one. `history` and the cursor still count rows."""
 
 
-class Seen(Struct):
+class Seen(Struct, omit_defaults=True):
     offset: int
     """Just past the text, or where the output went quiet: the `since` for the next expect."""
+    match: str | None = None
+    """The text that `regex` matched."""
+    groups: list[str | None] | None = None
 
 
 class Expect(AboutRun[Seen]):
-    """Answer once `text` is in the output, escape sequences aside, or once the output has been `idle` for so long.
+    """Answer once `text` or `regex` is in the output, escape sequences aside, or once it has been `idle` for so long.
 
     Without `since`, the search starts where the output stood at the run's last input, or at 0 if there was none.
     The answer is TIMEOUT past `timeout`, and CONFLICT if the run ends without the text.
@@ -106,6 +109,8 @@ class Expect(AboutRun[Seen]):
     idle: Seconds | None = None
     since: Count | None = None
     timeout: Seconds = 30.0
+    regex: Annotated[str, Meta(min_length=1, max_length=4096)] | None = None
+    """`^` and `$` match at each line."""
 
 
 class RecordPage(Struct):

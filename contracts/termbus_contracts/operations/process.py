@@ -31,6 +31,18 @@ class Input(AboutRun[Typed]):
     """The terminal takes the size that this viewer last asked for."""
     timeout: Seconds = 0.0
     """How long to wait for room, behind input that the process has not read, before the answer is BUSY."""
+    paste: bool = False
+    """Send `data` as a terminal sends a paste: in brackets, if the program has asked for those."""
+
+
+class Notify(AboutRun[Done]):
+    """The run needs its user. It is `waiting` until someone answers."""
+
+    op = "notify"
+    answered_by = "worker"
+    repeat = "never"
+
+    text: Annotated[str, Meta(max_length=4096)] = ""
 
 
 class CloseStdin(AboutRun[Done]):

@@ -67,6 +67,8 @@ class StackUp(AboutStack[StackChange], HasTraits, kw_only=True):
     """Bring it back whenever termbus starts, until it is taken down."""
     wait: bool = True
     """Answer once each is ready, or is not going to be."""
+    origin: Label | None = None
+    """That of the runs of each process that this starts."""
 
 
 class StackDown(AboutStack[StackStatus], kw_only=True):

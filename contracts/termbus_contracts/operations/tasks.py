@@ -170,6 +170,7 @@ class RunTask(AboutFolder[Run], HasTraits, kw_only=True):
     tty_socket: NonEmptyText | None = None
     tty_stdin: bool = False
     """This, `tty_socket` and `stderr` are as in a RunSpec, for each step that is on pipes."""
+    origin: Label | None = None
 
 
 class Plan(Struct):

@@ -52,6 +52,7 @@ export interface RunSpec {
   tty_stdin?: boolean;
   priority?: number;
   retries?: number;
+  origin?: string | null;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;
@@ -89,6 +90,12 @@ export interface FindOrRun {
 export interface Wait {
   id: string;
   timeout?: number | null;
+  until?: "ended" | "idle" | "waiting";
+}
+
+export interface MarkSeen {
+  id: string;
+  count?: number | null;
 }
 
 export interface Stop {
@@ -144,6 +151,26 @@ export interface ForgetWorker {
 
 export type Shutdown = Record<string, never>;
 
+export interface Exec {
+  id: string;
+  line: string;
+  wait?: number | null;
+  limit?: number;
+}
+
+export interface GetCommand {
+  id: string;
+  number: number;
+  wait?: number | null;
+  limit?: number;
+}
+
+export interface ListCommands {
+  id: string;
+  since?: number;
+  limit?: number;
+}
+
 export type ListGroups = Record<string, never>;
 
 export interface GetGroup {
@@ -181,6 +208,7 @@ export interface Expect {
   idle?: number | null;
   since?: number | null;
   timeout?: number;
+  regex?: string | null;
 }
 
 export interface ListRecords {
@@ -212,6 +240,12 @@ export interface Input {
   seq?: number | null;
   viewer?: string | null;
   timeout?: number;
+  paste?: boolean;
+}
+
+export interface Notify {
+  id: string;
+  text?: string;
 }
 
 export interface CloseStdin {
@@ -265,6 +299,7 @@ export interface StackUp {
   auto_ports?: boolean;
   persist?: boolean;
   wait?: boolean;
+  origin?: string | null;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;
@@ -354,6 +389,7 @@ export interface TaskDefinition {
   tty_stdin?: boolean;
   priority?: number;
   retries?: number;
+  origin?: string | null;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;
@@ -419,6 +455,7 @@ export interface RunTask {
   stderr?: "separate" | "stdout";
   tty_socket?: string | null;
   tty_stdin?: boolean;
+  origin?: string | null;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;
@@ -513,6 +550,7 @@ export interface Attention {
   text: string;
   count: number;
   at: number;
+  seen: boolean;
 }
 
 export interface Run {
@@ -565,6 +603,9 @@ export interface Run {
   attempt: number;
   retry_at: number | null;
   last_failure: string | null;
+  substate_since: number | null;
+  foreground: string | null;
+  origin: string | null;
 }
 
 export interface RunPage {
@@ -613,6 +654,28 @@ export interface RunList {
 }
 
 export type Done = Record<string, never>;
+
+export interface Command {
+  number: number;
+  line: string;
+  cwd: string;
+  status: string;
+  exit_code: number | null;
+  started_at: number;
+  ended_at: number | null;
+  start_offset: number;
+  end_offset: number | null;
+}
+
+export interface CommandOutput {
+  command: Command;
+  output: string;
+  truncated: boolean;
+}
+
+export interface CommandList {
+  commands: Command[];
+}
 
 export interface Group {
   name: string;
@@ -666,6 +729,8 @@ export interface ScreenText {
 
 export interface Seen {
   offset: number;
+  match: string | null;
+  groups: (string | null)[] | null;
 }
 
 export interface RecordPage {
@@ -958,6 +1023,7 @@ export interface Arguments {
   find: Find;
   find_or_run: FindOrRun;
   wait: Wait;
+  mark_seen: MarkSeen;
   stop: Stop;
   rerun: Rerun;
   remove: Remove;
@@ -967,6 +1033,9 @@ export interface Arguments {
   status: GetStatus;
   worker_forget: ForgetWorker;
   shutdown: Shutdown;
+  exec: Exec;
+  command: GetCommand;
+  commands: ListCommands;
   group_list: ListGroups;
   group_get: GetGroup;
   group_update: UpdateGroup;
@@ -978,6 +1047,7 @@ export interface Arguments {
   recording: GetRecording;
   grep: Grep;
   input: Input;
+  notify: Notify;
   close_stdin: CloseStdin;
   signal: SendSignal;
   resize: Resize;
@@ -1014,6 +1084,7 @@ export interface Results {
   find: Run;
   find_or_run: Run;
   wait: Run;
+  mark_seen: Run;
   stop: Run;
   rerun: Run;
   remove: Run;
@@ -1023,6 +1094,9 @@ export interface Results {
   status: BusStatus;
   worker_forget: RunList;
   shutdown: Done;
+  exec: CommandOutput;
+  command: CommandOutput;
+  commands: CommandList;
   group_list: GroupList;
   group_get: Group;
   group_update: Group;
@@ -1034,6 +1108,7 @@ export interface Results {
   recording: RecordingPart;
   grep: GrepPage;
   input: Typed;
+  notify: Done;
   close_stdin: Done;
   signal: Done;
   resize: Done;
