@@ -111,13 +111,17 @@ class Window:
     def row(self, name):
         return self.page.locator(".row").filter(has=self.page.get_by_text(name, exact=True))
 
-    def violations(self):
-        """What axe-core finds serious or critical. A terminal's colours are its program's choice."""
+    def violations(self, view=None):
+        """What axe-core finds: anything in the `view` with this selector, or else what is serious in the whole page.
+
+        A terminal's colours are its program's choice.
+        """
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(AXE.read_text())
-        found = self.page.evaluate("axe.run({exclude: ['.xterm-rows']}, {resultTypes: ['violations'], preload: false})")
+        scope = {"exclude": [".xterm-rows"]} | ({"include": [view]} if view else {})
+        found = self.page.evaluate("scope => axe.run(scope, {resultTypes: ['violations'], preload: false})", scope)
         return [
             (violation["id"], [(node["html"], node["failureSummary"]) for node in violation["nodes"]])
             for violation in found["violations"]
-            if violation["impact"] in ("serious", "critical")
+            if view or violation["impact"] in ("serious", "critical")
         ]
