@@ -43,6 +43,7 @@ class Limits(Section, frozen=True):
     pattern_seconds: Annotated[float, Meta(gt=0, le=60)] = 2.0
     changed_groups: Positive = 1000
     terminal_commands: Positive = 10_000
+    pasted_file_bytes: Positive = 100 * MIB
 
 
 class EnvRules(Section, frozen=True):

@@ -77,6 +77,10 @@ class ActivityAdded(ToPage, tag="activity"):
     entry: Activity
 
 
+class StacksChanged(ToPage, tag="stacks"):
+    """Some stack's status has changed, so read them again."""
+
+
 class ScreenReset(ToPage, tag="reset"):
     """A snapshot of a PTY's screen. The page resets its terminal to this size and writes `data`.
 
@@ -143,6 +147,7 @@ GatewayMessage = (
     Resync
     | RunChanged
     | ActivityAdded
+    | StacksChanged
     | ScreenReset
     | OutputData
     | SizeChanged

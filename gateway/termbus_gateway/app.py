@@ -6,7 +6,7 @@ from termbus_gateway import page_socket, plain_socket, server_events
 from termbus_gateway.context import CONTEXT, GatewayContext
 from termbus_gateway.guard import add_headers, guard
 from termbus_gateway.json_api import errors_as_json
-from termbus_gateway.routes import downloads, groups, overview, public, runs, stacks, tokens, workspaces
+from termbus_gateway.routes import batch, downloads, files, groups, overview, public, runs, stacks, tokens, workspaces
 
 
 def routes(base: str) -> list[web.RouteDef]:
@@ -28,11 +28,14 @@ def routes(base: str) -> list[web.RouteDef]:
         web.get(f"{run}/events", server_events.serve, name="events"),
         web.get(f"{run}/log", downloads.log),
         web.get(f"{run}/recording", downloads.recording),
+        web.post(f"{run}/files", files.upload),
         web.post(f"{run}/{{op}}", runs.operate),
         web.get(f"{api}/find", runs.find),
         web.post(f"{api}/find_or_run", runs.find_or_start),
         web.post(f"{api}/dry_run", runs.dry_run),
         web.post(f"{api}/grep", overview.grep),
+        web.post(f"{api}/batch/preview", batch.previews),
+        web.post(f"{api}/batch/tail", batch.tails),
         web.post(f"{api}/usage", overview.usage),
         web.get(f"{api}/activity", overview.activity),
         web.get(f"{api}/profiles", overview.profiles),
@@ -52,6 +55,8 @@ def routes(base: str) -> list[web.RouteDef]:
         web.get(f"{workspace}/tasks/{{name:.+}}", workspaces.get_task),
         web.delete(f"{workspace}/tasks/{{name:.+}}", workspaces.delete_task),
         web.get(f"{api}/stacks", stacks.list_all),
+        web.get(f"{api}/stack", stacks.status),
+        web.post(f"{api}/stack/{{action:up|down|restart}}", stacks.change),
         web.get(f"{workspace}/stack", stacks.status),
         web.post(f"{workspace}/stack/{{action:up|down|restart}}", stacks.change),
         web.post(f"{workspace}/process/{{action:start|stop|restart}}", workspaces.control_process),

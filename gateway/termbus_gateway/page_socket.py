@@ -52,6 +52,7 @@ class _PageConnection:
             self._listen(cleanup, events.RUNS, Run, self._outbox.on_run)
             self._listen(cleanup, events.ACTIVITY, events.Activity, self._outbox.on_activity)
             self._listen(cleanup, events.BEAT, events.Beat, self._outbox.on_beat)
+            cleanup.enter_context(self._context.bus.listen(events.STACKS, self._on_stack))
             frames = itertools.count(1)
             async for frame in self._socket:
                 if frame.type != WSMsgType.ERROR:
@@ -65,6 +66,9 @@ class _PageConnection:
             self._wake.set()
 
         cleanup.enter_context(self._context.bus.listen(topic, on_event))
+
+    def _on_stack(self, body: bytes) -> None:
+        self._enqueue("stacks", page.StacksChanged())
 
     async def _drain_outbox(self) -> None:
         while True:

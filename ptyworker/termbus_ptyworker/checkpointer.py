@@ -127,6 +127,9 @@ class Checkpointer:
 
     async def _unload(self) -> None:
         self._unload_after = min(2 * self._unload_after, _LAST_UNLOAD_SECONDS)
+        with self._screen.in_use():
+            # The screen keeps the answer, and so need not be loaded again for an overview.
+            await self._screen.preview(wait=None)
         if await self._checkpoint() and self._checkpointed == self._log.end:
             self._screen.unload()
 

@@ -19,6 +19,7 @@ from termbus_ptyworker.checkpoint import load_checkpoint
 from termbus_ptyworker.screen import Effects, Screen, open_screen
 from termbus_ptyworker.screen_executor import ScreenExecutor
 from termbus_ptyworker.system.memory import release_memory
+from termbus_workercore.storage.last_lines import preview_of
 from termbus_workercore.storage.output_log import OutputLog
 from termbus_workercore.storage.segment import RESIZE, SIZE, LogEntry
 
@@ -54,6 +55,7 @@ class RunScreen:
         self._backlog = 0
         self._fed_since_compressed = 0
         self._users = 0
+        self._preview: tuple[int, list[str]] = (0, [])
 
     @property
     def application_cursor(self) -> bool:
@@ -123,6 +125,13 @@ class RunScreen:
     async def text(self, history: int, *, join: bool) -> ScreenText:
         offset, size, view = await self._query(lambda screen: screen.view(min(history, self._scrollback), join=join))
         return ScreenText(view.text, Cursor(view.cursor_x, view.cursor_y), *size, offset, view.alternate)
+
+    async def preview(self, wait: float | None = _QUERY_WAIT_SECONDS) -> list[str]:
+        """The last lines. They are kept until more output comes, so asking again does not use the screen."""
+        if self._preview[0] != self._log.end:
+            offset, _, view = await self._query(lambda screen: screen.view(0, join=True), wait)
+            self._preview = offset, preview_of(view.text.split("\n"))
+        return self._preview[1]
 
     async def wait_until_fed(self) -> None:
         """Wait until it has processed all of the log."""

@@ -1,14 +1,14 @@
 """What a ptyworker does that a taskworker does not."""
 
 from termbus_contracts.fields import Done
-from termbus_contracts.operations.output import GetScreen, GetSnapshot, ScreenText, Snapshot
+from termbus_contracts.operations.output import GetPreview, GetScreen, GetSnapshot, Preview, ScreenText, Snapshot
 from termbus_contracts.operations.process import Resize
 from termbus_ptyworker.pty_run import PtyRun
 from termbus_ptyworker.run_screen import RunScreen
 from termbus_ptyworker.screen import warm_up
 from termbus_ptyworker.screen_executor import ScreenExecutor
 from termbus_runtime.handler_table import HandlerTable
-from termbus_workercore.handlers import RequestContext
+from termbus_workercore.handlers import RequestContext, reading
 from termbus_workercore.worker import WorkerType
 
 HANDLERS = HandlerTable[RequestContext]()
@@ -24,6 +24,14 @@ async def snapshot(context: RequestContext, request: GetSnapshot) -> Snapshot:
 async def screen_text(context: RequestContext, request: GetScreen) -> ScreenText:
     with _screen_of(context).in_use() as screen:
         return await screen.text(request.history, join=request.join)
+
+
+@HANDLERS.register(GetPreview)
+async def preview(context: RequestContext, request: GetPreview) -> Preview:
+    if not isinstance(live := context.running, PtyRun):
+        return reading.preview(context, request)
+    with live.screen.in_use() as screen:
+        return Preview(await screen.preview())
 
 
 @HANDLERS.register(Resize)

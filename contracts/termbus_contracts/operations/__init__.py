@@ -3,13 +3,13 @@
 from typing import Any
 
 from termbus_contracts.fields import Request
-from termbus_contracts.operations import catalog, commands, groups, output, process, stacks, tasks, workspaces
+from termbus_contracts.operations import catalog, commands, files, groups, output, process, stacks, tasks, workspaces
 from termbus_contracts.runs import RunSpec
 from termbus_contracts.traits import TRAITS
 
 OPERATIONS: dict[str, type[Request[Any]]] = {RunSpec.op: RunSpec} | {
     request.op: request
-    for module in (catalog, commands, groups, output, process, stacks, tasks, workspaces)
+    for module in (catalog, commands, files, groups, output, process, stacks, tasks, workspaces)
     for request in vars(module).values()
     if isinstance(request, type) and issubclass(request, Request) and hasattr(request, "op")
 }

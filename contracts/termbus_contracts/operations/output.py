@@ -9,6 +9,7 @@ from termbus_contracts.fields import Count, Id, PageSize, Record, Request, Secon
 from termbus_contracts.operations.catalog import AboutRun
 
 MAX_READ = 2 << 20
+PREVIEW_LINES = 6
 
 
 class Output(Struct):
@@ -83,6 +84,47 @@ class GetScreen(AboutRun[ScreenText]):
     history: Count = 0
     join: bool = False
     """Give a line that wraps over several rows as one. `history` and the cursor still count rows."""
+
+
+class Preview(Struct):
+    lines: list[str]
+
+
+class GetPreview(AboutRun[Preview]):
+    """The last few lines that have any text: of a live PTY's screen, or else of the output. It is cheap to repeat."""
+
+    op = "preview"
+    answered_by = "worker"
+    repeat = "safe"
+    costly = True
+
+
+class TimedLine(Struct, gc=False):
+    time: float
+    """When its end was logged."""
+    text: str
+
+
+class LastLines(Struct):
+    lines: list[TimedLine]
+    unfinished: TimedLine | None
+    """What follows the last line feed."""
+    next: int
+    """Where that starts: the `since` for the next request."""
+    skipped: bool
+    """Output between `since` and these lines is left out."""
+
+
+class Tail(AboutRun[LastLines]):
+    """The last `lines` lines of the output after `since`, as plain text. It looks back 64 KiB at most."""
+
+    op = "tail"
+    answered_by = "worker"
+    repeat = "safe"
+    costly = True
+
+    since: Count = 0
+    lines: PageSize = 10
 
 
 class Seen(Struct, omit_defaults=True):

@@ -171,6 +171,15 @@ export interface ListCommands {
   limit?: number;
 }
 
+export interface PutFile {
+  id: string;
+  upload: string;
+  name: string;
+  size: number;
+  offset?: number;
+  data?: Base64;
+}
+
 export type ListGroups = Record<string, never>;
 
 export interface GetGroup {
@@ -200,6 +209,16 @@ export interface GetScreen {
   id: string;
   history?: number;
   join?: boolean;
+}
+
+export interface GetPreview {
+  id: string;
+}
+
+export interface Tail {
+  id: string;
+  since?: number;
+  lines?: number;
 }
 
 export interface Expect {
@@ -677,6 +696,11 @@ export interface CommandList {
   commands: Command[];
 }
 
+export interface StoredFile {
+  path: string | null;
+  quoted: string | null;
+}
+
 export interface Group {
   name: string;
   limit: number;
@@ -725,6 +749,22 @@ export interface ScreenText {
   rows: number;
   offset: number;
   alternate: boolean;
+}
+
+export interface Preview {
+  lines: string[];
+}
+
+export interface TimedLine {
+  time: number;
+  text: string;
+}
+
+export interface LastLines {
+  lines: TimedLine[];
+  unfinished: TimedLine | null;
+  next: number;
+  skipped: boolean;
 }
 
 export interface Seen {
@@ -956,6 +996,10 @@ export interface ActivityAdded {
   entry: Activity;
 }
 
+export interface StacksChanged {
+  type: "stacks";
+}
+
 export interface ScreenReset {
   type: "reset";
   topic: string;
@@ -1036,12 +1080,15 @@ export interface Arguments {
   exec: Exec;
   command: GetCommand;
   commands: ListCommands;
+  put_file: PutFile;
   group_list: ListGroups;
   group_get: GetGroup;
   group_update: UpdateGroup;
   read: Read;
   snapshot: GetSnapshot;
   screen: GetScreen;
+  preview: GetPreview;
+  tail: Tail;
   expect: Expect;
   records: ListRecords;
   recording: GetRecording;
@@ -1097,12 +1144,15 @@ export interface Results {
   exec: CommandOutput;
   command: CommandOutput;
   commands: CommandList;
+  put_file: StoredFile;
   group_list: GroupList;
   group_get: Group;
   group_update: Group;
   read: Output;
   snapshot: Snapshot;
   screen: ScreenText;
+  preview: Preview;
+  tail: LastLines;
   expect: Seen;
   records: RecordPage;
   recording: RecordingPart;
@@ -1141,7 +1191,7 @@ export interface Results {
 
 export type PageMessage = WatchOutput | UnwatchOutput | Ack | PageInput | PageResize | Ping;
 
-export type GatewayMessage = Resync | RunChanged | ActivityAdded | ScreenReset | OutputData | SizeChanged | OutputSkipped | OutputEnded | PageError | Pong;
+export type GatewayMessage = Resync | RunChanged | ActivityAdded | StacksChanged | ScreenReset | OutputData | SizeChanged | OutputSkipped | OutputEnded | PageError | Pong;
 
 export type ThemeName = "dark" | "light";
 

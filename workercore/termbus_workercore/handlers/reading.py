@@ -9,18 +9,23 @@ from termbus_contracts.events import Chunk
 from termbus_contracts.log_search import SearchLogs, SearchResult
 from termbus_contracts.operations.output import (
     Expect,
+    GetPreview,
     GetRecording,
+    LastLines,
     ListRecords,
     Output,
+    Preview,
     Read,
     RecordingPart,
     RecordPage,
     Seen,
+    Tail,
 )
 from termbus_workercore.handlers.request_context import HANDLERS, RequestContext
 from termbus_workercore.io.matching import Matcher
 from termbus_workercore.live_run import LiveRun
 from termbus_workercore.recording.asciicast import read_recording
+from termbus_workercore.storage import last_lines
 
 # Searching this much takes up to about 10 ms. One such search is done at each turn of the loop, however many wait.
 _SEARCH_BYTES = 32 << 10
@@ -34,6 +39,16 @@ def read(context: RequestContext, request: Read) -> Output:
     log = context.files.log
     offset = request.offset if request.since_time is None else max(request.offset, log.offset_at(request.since_time))
     return log.read(offset, request.limit, times=request.times)
+
+
+@HANDLERS.register(Tail)
+def tail(context: RequestContext, request: Tail) -> LastLines:
+    return last_lines.tail(context.files.log, request.since, request.lines)
+
+
+@HANDLERS.register(GetPreview)
+def preview(context: RequestContext, request: GetPreview) -> Preview:
+    return Preview(last_lines.preview_of_log(context.files.log))
 
 
 @HANDLERS.register(ListRecords)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from termbus_runtime.files import open_private
+from termbus_workercore.storage import pasted_files
 
 Budget = Literal["log", "recording"]
 
@@ -29,8 +30,8 @@ CREATE TRIGGER IF NOT EXISTS removed AFTER DELETE ON entries
 
 
 def budget_of(file_name: str) -> Budget | None:
-    """None for a damaged file that was set aside, which no budget deletes."""
-    if ".damaged-" in file_name:
+    """None for what no budget deletes: a damaged file that was set aside, and the pasted files."""
+    if ".damaged-" in file_name or file_name == pasted_files.FOLDER:
         return None
     return "recording" if file_name.endswith(".cast") else "log"
 

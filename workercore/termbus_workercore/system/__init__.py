@@ -14,7 +14,7 @@ if sys.platform == "win32":
         spawn_pipes,
     )
     from termbus_workercore.system.windows.process import adopt_process
-    from termbus_workercore.system.windows.shells import find_program, shell_argv, user_shell
+    from termbus_workercore.system.windows.shells import find_program, quote_path, shell_argv, user_shell
     from termbus_workercore.system.windows.spawning import (
         max_live_runs,
         prepare_to_spawn,
@@ -26,7 +26,7 @@ else:
     from termbus_workercore.system.posix.interrupted_start import find_started
     from termbus_workercore.system.posix.pipes import adopt_pipes, spawn_pipes
     from termbus_workercore.system.posix.process import adopt_process
-    from termbus_workercore.system.posix.shells import find_program, shell_argv, user_shell, variable_name
+    from termbus_workercore.system.posix.shells import find_program, quote_path, shell_argv, user_shell, variable_name
     from termbus_workercore.system.posix.spawning import (
         max_live_runs,
         prepare_to_spawn,
@@ -76,6 +76,7 @@ __all__ = [
     "memory_file",
     "open_input_spool",
     "prepare_to_spawn",
+    "quote_path",
     "raise_nofile_limit",
     "read_into",
     "shell_argv",

@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import shlex
 import shutil
 import sys
 from collections.abc import Mapping
@@ -12,6 +13,10 @@ assert sys.platform != "win32"
 
 def shell_argv(line: str) -> list[str]:
     return ["/bin/sh", "-c", line]
+
+
+def quote_path(path: str) -> str:
+    return shlex.quote(path)
 
 
 def user_shell(inherited: Mapping[str, str]) -> list[str]:

@@ -15,6 +15,11 @@ def shell_argv(line: str) -> list[str]:
     return [system_program("cmd.exe"), *SHELL_FLAGS, line]
 
 
+def quote_path(path: str) -> str:
+    """Double quotes are the only ones that both cmd.exe and PowerShell know, and no path can hold one."""
+    return f'"{path}"'
+
+
 def user_shell(inherited: Mapping[str, str]) -> list[str]:
     for name in ("pwsh", "powershell"):
         if program := find_program(name, system_program(""), inherited):
