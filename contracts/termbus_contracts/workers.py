@@ -244,6 +244,18 @@ class DryRunTask(Request[DryRunResult]):
     """Defaults for the `dry_run` command."""
 
 
+class SubstateNow(Struct):
+    substate: str | None
+
+
+class GetSubstate(Request[SubstateNow]):
+    """A run's substate as its worker has it. A report travels apart from replies, and may be behind them."""
+
+    op = "get_substate"
+    answered_by = "worker"
+    repeat = "safe"
+
+
 class DeliverNotification(Request[Done]):
     """Give a message to the receivers of the broker's `[notify]`."""
 
@@ -270,6 +282,7 @@ WORKER_OPERATIONS: dict[str, type[Request[Any]]] = {
         PlanTask,
         DryRunTask,
         SearchLogs,
+        GetSubstate,
         DeliverNotification,
     )
 }

@@ -21,7 +21,9 @@ from termbus_ptyworker.screen import Effects
 from termbus_ptyworker.shells import is_interactive_shell
 from termbus_ptyworker.system.interface import Terminal
 from termbus_ptyworker.viewers import SizeRequest, Viewers
-from termbus_ptyworker.waiting import WaitDetector
+from termbus_ptyworker.waiting.detector import WaitDetector
+from termbus_ptyworker.waiting.inspector import Inspector
+from termbus_ptyworker.waiting.rules import program_name
 from termbus_runtime.fd_store import Started
 from termbus_workercore.context import WorkerContext
 from termbus_workercore.io.inflight import Flag, InflightFlags
@@ -53,9 +55,9 @@ class PtyRun(LiveRun):
         self._checkpointer = Checkpointer(self, self.screen)
         self._terminal: Terminal | None = None
         self._resumer: Resumer
-        self._waits: WaitDetector
+        self._waits: WaitDetector | None = None
         self._last_folder = LastFolder(self._folder)
-        self._inspect_at_next_tick = False
+        self._look_at_folder_again = False
         self.io.check_input = LineLimit(lambda: self._terminal.line_rules() if self._terminal else None).admit
         self.io.output.listeners.append(self._feed_screen)
         self.io.output.on_quiet = self._on_quiet
@@ -87,7 +89,11 @@ class PtyRun(LiveRun):
     def close_try(self) -> None:
         self._terminal = None
         Resumer.forget(self)
-        WaitDetector.forget(self)
+
+    async def hand_over(self) -> None:
+        if self._waits:
+            self._waits.close()
+        await super().hand_over()
 
     def may_trim(self, wanted: int) -> int:
         return self._checkpointer.may_trim(wanted)
@@ -130,11 +136,9 @@ class PtyRun(LiveRun):
         super().tick(broker_reachable=broker_reachable)
         watched = any(request.viewer for request in self._viewers.requests)
         self._checkpointer.tick(watched=watched)
-        if self._inspect_at_next_tick:
-            self._inspect_at_next_tick = False
-            self._inspect_terminal()
-        if self.life.state is State.RUNNING and self._terminal and self._waits.is_look_due(watched=watched):
-            self._tasks.start(self._waits.look(paused=self._resumer.paused_by_client))
+        if self._look_at_folder_again:
+            self._look_at_folder_again = False
+            self._look_at_folder_if_live()
 
     def _apply_size(self) -> None:
         """Give the PTY and the screen the size and theme of the viewer that counts now."""
@@ -163,6 +167,8 @@ class PtyRun(LiveRun):
     def _feed_screen(self, chunk: Chunk) -> None:
         if not self._checkpointer.screen_disabled:
             self.screen.feed(chunk)
+        if self._waits:
+            self._waits.look_soon()
 
     def _on_effects(self, effects: Effects) -> None:
         self.flags[Flag.APPLICATION_CURSOR] = self.screen.application_cursor
@@ -177,14 +183,14 @@ class PtyRun(LiveRun):
             self.reporter.raise_attention(cause, printable(text))
 
     def _on_quiet(self) -> None:
-        self._inspect_terminal()
-        # A program may print its password prompt first, and turn off the echo only after that.
-        self._inspect_at_next_tick = True
+        if self._waits:
+            self._waits.on_quiet()
+        self._look_at_folder_if_live()
+        # A shell may change its folder after the last output, as when it starts a job that prints nothing.
+        self._look_at_folder_again = True
 
-    def _inspect_terminal(self) -> None:
-        """Find out what the output does not tell: whether a password is asked for, and the shell's folder."""
-        if self._terminal and not self.life.exit and not self.ended.done():
-            self._waits.look_for_password()
+    def _look_at_folder_if_live(self) -> None:
+        if not self.life.exit and not self.ended.done():
             self._look_at_folder()
 
     def _look_at_folder(self) -> None:
@@ -214,7 +220,7 @@ class PtyRun(LiveRun):
     def _set_terminal(self, terminal: Terminal) -> Child:
         self._terminal = terminal
         self._resumer = Resumer(self, terminal)
-        self._waits = WaitDetector(self, terminal, self.screen)
+        self._watch_for_waits(terminal)
         self._processes.resources.callback(self._resumer.close)
         self.io.on_typed = self._on_typed
         self.io.has_unread_input = terminal.probe.has_unread_input
@@ -224,9 +230,18 @@ class PtyRun(LiveRun):
         )
         return terminal.child
 
+    def _watch_for_waits(self, terminal: Terminal) -> None:
+        inspector = Inspector(self, terminal, self.screen, self._worker.config)
+        inspector.is_paused = lambda: self._resumer.paused_by_client
+        self._waits = WaitDetector(self, terminal, inspector, self._tasks)
+        self.substate.on_typed = self._waits.on_typed
+        self._processes.resources.callback(self._waits.close)
+        if self.reporter.state.foreground is None:
+            self.reporter.change(foreground=program_name(self.reporter.state.argv[0]))
+
     def _on_typed(self, data: bytes, offset: int) -> None:
         self._resumer.on_input(data)
-        self._waits.on_input()
+        self.substate.on_input(data)
         self._last_folder.on_input(data, offset)
 
 

@@ -13,3 +13,8 @@ def is_interactive_shell(argv: Sequence[str]) -> bool:
     """False for a shell that runs a script or a `-c` line, which may be a wrapper around anything."""
     options = "".join(f"\0{word}" for word in argv[1:])
     return bool(argv and _SHELL.fullmatch(base_name(argv[0])) and _START_UP_OPTIONS.fullmatch(options))
+
+
+def has_line_editor(argv: Sequence[str]) -> bool:
+    """For an interactive shell. One that has none reads its commands just as its builtin `read` does."""
+    return base_name(argv[0]).removeprefix("-") in ("bash", "zsh", "fish") and "--noediting" not in argv

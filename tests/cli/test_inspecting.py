@@ -150,6 +150,6 @@ def test_without_a_service_a_verb_says_how_to_start_one(cold_stack):
 
 def test_ls_at_a_terminal_says_that_a_task_waits_for_a_person(stack, outer):
     run = stack.start("sh", "-c", "read a", pty=True)
-    until(lambda: stack.get(run).substate)
+    until(lambda: stack.get(run).substate == "waiting")
     outer.enter("termbus ls")
     outer.shows("(waits for input)")

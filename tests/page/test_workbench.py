@@ -277,7 +277,7 @@ def test_axe_finds_nothing_serious_in_either_theme(window, stack):
 
 def test_a_page_that_opens_later_shows_which_task_waits_for_a_person(new_window, stack):
     run = stack.start(shell="seq 100 | less", name="paged", pty=True)
-    until(lambda: stack.get(run).substate)
+    until(lambda: stack.get(run).substate == "waiting")
     window = new_window().visit()
     window.show("Runs")
     expect(window.row("paged")).to_contain_text("Wants input")

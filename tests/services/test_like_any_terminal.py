@@ -11,7 +11,7 @@ from termbus import Client
 from termbus_contracts.launch import LaunchSpec
 from termbus_contracts.operations.catalog import Rerun, Stop
 from termbus_contracts.operations.output import Expect
-from termbus_contracts.operations.process import Input, Release, Resize, SendSignal
+from termbus_contracts.operations.process import Input, Resize, SendSignal
 from termbus_contracts.operations.workspaces import AddWorkspace
 from termbus_ptyworker.last_folder import LastFolder
 from termbus_ptyworker.shells import is_interactive_shell
@@ -306,8 +306,8 @@ def test_a_last_cd_is_followed_only_where_that_is_sure(tmp_path, typed, folder):
     assert last.at_exit(str(tmp_path / "seen"), str(tmp_path)) == (folder and str(tmp_path / folder))
 
 
-def test_a_task_that_waits_for_a_person_unseen_asks_for_attention_once(stack):
-    polls = "import select, tty; tty.setcbreak(0); print({}, flush=True); select.select([0], [], [])"
+def test_a_task_that_waits_for_a_person_asks_for_attention_once(stack):
+    polls = "import os, select, tty; tty.setcbreak(0); print({}, flush=True); select.select([0, os.pipe()[0]], [], [])"
     lines = {
         "pager": "seq 100 | less",
         "short-pager": "seq 100 | less -X",
@@ -325,13 +325,12 @@ def test_a_task_that_waits_for_a_person_unseen_asks_for_attention_once(stack):
     def waiting():
         return {name for name, run in runs.items() if stack.get(run).substate == "waiting"}
 
-    asking = {"pager", "short-pager", "editor", "question", "silent", "menu"}
+    asking = {"pager", "short-pager", "editor", "question", "silent", "menu", "watched"}
     until(lambda: waiting() >= asking)
     assert {name for name, run in runs.items() if stack.get(run).attention} == asking
     assert stack.get(runs["question"]).attention.text == "Go on?"
     stack.type(runs["question"], "y\r")
-    stack.call(Release(runs["watched"].id, "me"))
-    until(lambda: waiting() == asking - {"question"} | {"watched"})
+    until(lambda: waiting() == asking - {"question"})
     stack.type(runs["pager"], "q")
     for ended in (stack.wait(runs["pager"]), stack.call(Stop(runs["silent"].id))):
         assert (ended.substate, ended.attention.cause, ended.attention.count) == (None, "waiting", 1)

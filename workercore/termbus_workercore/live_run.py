@@ -36,6 +36,7 @@ from termbus_workercore.run.outcome import failure, on_stop_warning, outcome
 from termbus_workercore.run.reporter import Reporter
 from termbus_workercore.run.side_command import wait_and_clean_up
 from termbus_workercore.run.stop_sequence import ON_STOP_SECONDS
+from termbus_workercore.run.substate import Substate
 from termbus_workercore.run_io import RunIo
 from termbus_workercore.run_processes import RunProcesses
 from termbus_workercore.system.interface import BeforeExec, Child, Command, Process, Sink
@@ -62,6 +63,11 @@ class LiveRun(ABC):
         self.files.last_input = entry.input.offset
         self.reporter = Reporter(entry.state, lambda: self.files.log.end, self._send_report)
         self.io = RunIo(worker, self.spec, self.files, flags, self.reporter, entry.records)
+        self.substate = Substate(
+            self.reporter, asked=bool(entry.extra.get("asked")), save_asked=lambda asked: self.save_extra(asked=asked)
+        )
+        self.io.on_typed = lambda data, offset: self.substate.on_input(data)
+        self.io.on_prompt = partial(self.substate.ask, "prompt")
         self.io.on_stop_needed = self.stop
         self.io.on_records_progress = lambda position: journal.write(records=position, state=self.reporter.state)
         self.maintenance = LogMaintenance(self.files.log, self._make_recorder(worker, journal), self.may_trim)
@@ -277,7 +283,7 @@ class LiveRun(ABC):
                 self.io.flush()
             case Effect.REPORT_END:
                 ended_at = self.reporter.state.ended_at or time.time()
-                fields = {"ended_at": ended_at, "takes_input": False, "substate": None, **self._try_fields()}
+                fields = {"ended_at": ended_at, "takes_input": False, **self.substate.at_end(), **self._try_fields()}
                 self.reporter.report(**outcome(self.life), **fields)
             case Effect.CLOSE:
                 self.ended.set_result(None)
@@ -319,7 +325,8 @@ class LiveRun(ABC):
             if self.spec.timeout is not None:
                 self._timeout = self._tasks.start(self._time_out(self.spec.timeout, process.started_at))
             takes_input = self.io.input is not None and not entry.input.closed
-            self.reporter.report(status="running", **self._try_fields(), takes_input=takes_input)
+            fields = self._try_fields() | self.substate.at_start()
+            self.reporter.report(status="running", **fields, takes_input=takes_input)
 
     def _resume_log(self) -> None:
         """Once in each worker, however many tries the run has there."""
@@ -372,9 +379,8 @@ class LiveRun(ABC):
         # Both must be in place before the journal says `starting`.
         self.flags[Flag.NOT_STARTED] = True
         self._journal.write(try_offset=self.io.output.end)
-        self.reporter.report(
-            pid=None, substate=None, retry_at=self.life.tries.due_at, last_failure=outcome(self.life)["message"]
-        )
+        fields = {"retry_at": self.life.tries.due_at, "last_failure": outcome(self.life)["message"]}
+        self.reporter.report(pid=None, **fields, **self.substate.at_end())
         self._tasks.start(self._handle_result(self._wait_for_next_try))
 
     async def _wait_for_next_try(self) -> Event:
@@ -478,6 +484,7 @@ class LiveRun(ABC):
 
     def _on_stdin_closed(self) -> None:
         self._processes.release_stdin()
+        self.substate.answer()
         self.reporter.change(takes_input=False)
 
 

@@ -45,6 +45,7 @@ class RunIo:
         self.on_stop_needed: Callable[[Cause], None] = lambda cause: None
         """Called for `fail_on`, for lost input, and when the reader of a run with `backpressure` is gone."""
         self.on_records_progress: Callable[[RecordsPosition], None] = lambda position: None
+        self.on_prompt: Callable[[str], None] = lambda message: None
         self.check_input: Callable[[bytes], None] = lambda data: None
         self.on_typed: Callable[[bytes, int], None] = lambda data, offset: None
         self.has_unread_input: Callable[[], bool] = lambda: False
@@ -180,6 +181,7 @@ class RunIo:
         )
         topic = events.record_topic(self._spec.kind, self._spec.id).encode()
         records.on_record = partial(self._worker.publisher.publish, topic)
+        records.on_prompt = self.on_prompt
         records.on_store_error = self._report_records_error
         records.on_progress = self.on_records_progress
         return records

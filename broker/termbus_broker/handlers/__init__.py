@@ -12,6 +12,7 @@ from termbus_broker.handlers import (  # noqa: F401
     saved_tasks,
     searching,
     stacks,
+    waiting,
     workers,
     workspaces,
 )

@@ -1,10 +1,10 @@
-"""Requests that create, await, stop and forget runs."""
+"""Requests that create, stop and forget runs."""
 
 from termbus_broker.handlers.call import HANDLERS, Call
 from termbus_broker.handlers.stopping import stop_queued, stop_run
 from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.fields import Done
-from termbus_contracts.operations.catalog import Get, Remove, Rename, Shutdown, Stop, Wait
+from termbus_contracts.operations.catalog import Get, Remove, Rename, Shutdown, Stop
 from termbus_contracts.runs import Run, RunSpec
 
 
@@ -17,14 +17,6 @@ async def run(call: Call, spec: RunSpec) -> Run:
 @HANDLERS.register(Get)
 def get(call: Call, request: Get) -> Run:
     return call.broker.registry.get(request.id).run
-
-
-@HANDLERS.register(Wait)
-async def wait(call: Call, request: Wait) -> Run:
-    entry = call.broker.registry.get(request.id)
-    if not await call.broker.registry.until(entry, lambda: entry.run.ended, request.timeout):
-        raise TermbusError("TIMEOUT", f"run {request.id} is still {entry.run.status} after {request.timeout:g} s")
-    return entry.run
 
 
 @HANDLERS.register(Stop)

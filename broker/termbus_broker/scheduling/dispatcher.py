@@ -319,6 +319,8 @@ def _ended(run: Run, status: str, reason: str, message: str) -> Run:
         takes_input=False,
         blocked_by=[],
         substate=None,
+        substate_since=None,
+        foreground=None,
         retry_at=None,
     )
 

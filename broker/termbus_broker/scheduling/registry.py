@@ -92,7 +92,7 @@ class Registry:
             self.specs.erase_secrets(entry.seq)
             self._activity.ended(run)
         body = self._publish_change(entry.run)
-        if run.attention and run.attention != before.attention:
+        if run.attention and run.attention.count != (before.attention and before.attention.count):
             self._publish(events.attention_topic(run.kind, run.id), wire.pack(run.attention))
         if first or run.status != before.status:
             self._publish(events.status_topic(run.kind, run.id), body)

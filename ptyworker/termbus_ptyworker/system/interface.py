@@ -1,5 +1,6 @@
 """What a ptyworker needs from the operating system, beyond what every worker does."""
 
+from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
 from termbus_workercore.system.interface import Child
@@ -15,6 +16,33 @@ class LineRules(NamedTuple):
     erase: bytes
 
 
+class InputMode(Enum):
+    """How the program has set up its terminal."""
+
+    LINES = auto()
+    PASSWORD = auto()
+    """Lines, with the echo turned off."""
+    KEYS = auto()
+    TIMED_KEYS = auto()
+    """A read returns by itself when no key comes, as a monitor such as htop has it."""
+    EDITOR = auto()
+    """Keys with no echo, and Enter as it is: what line editors and relays such as ssh ask for."""
+    UNKNOWN = auto()
+
+
+class Activity(Enum):
+    """What the processes in the foreground are doing. The first of these that is true of any of them counts."""
+
+    READING = auto()
+    """Blocked until the terminal has input."""
+    RUNNING = auto()
+    UNKNOWN = auto()
+    POLLING = auto()
+    """Blocked on several things at once, of which the terminal may be one."""
+    SLEEPING = auto()
+    """Blocked on something else."""
+
+
 class Probe(Protocol):
     """What the programs on a PTY are doing. What a system cannot tell is false, or empty."""
 
@@ -23,6 +51,11 @@ class Probe(Protocol):
 
     def foreground_argv(self) -> list[str]:
         """That of the leader of the process group in the foreground."""
+
+    def foreground_commands(self) -> list[list[str]]:
+        """The argv of the first few processes in that group, the leader's first."""
+
+    def activity(self) -> Activity: ...
 
     def first_is_in_foreground(self) -> bool: ...
 
@@ -53,8 +86,4 @@ class Terminal(Protocol):
     def line_rules(self) -> LineRules | None:
         """None unless the terminal is in canonical mode."""
 
-    def takes_single_keys(self) -> bool:
-        """Whether the terminal is known to have left canonical mode."""
-
-    def asks_for_password(self) -> bool:
-        """Whether the program is reading a line with the echo turned off."""
+    def input_mode(self) -> InputMode: ...

@@ -18,7 +18,7 @@ assert sys.platform != "win32"
 from ptyprocess import PtyProcess
 
 from termbus_ptyworker.system import elevated
-from termbus_ptyworker.system.interface import LineRules, Probe, Terminal
+from termbus_ptyworker.system.interface import InputMode, LineRules, Probe, Terminal
 from termbus_ptyworker.system.nofile_limit import lowered_nofile_limit
 from termbus_ptyworker.system.posix_probe import PosixProbe
 from termbus_runtime.fd_store import Started
@@ -85,15 +85,19 @@ class _PosixTerminal:
         enter = b"\r" if attributes[_IFLAG] & termios.ICRNL else b""
         return LineRules(_LINE_BYTES, ends + enter, characters[termios.VERASE])
 
-    def takes_single_keys(self) -> bool:
-        return self.line_rules() is None
-
-    def asks_for_password(self) -> bool:
+    def input_mode(self) -> InputMode:
         try:
-            flags: int = termios.tcgetattr(self._master)[_LFLAG]
+            attributes = termios.tcgetattr(self._master)
         except termios.error:
-            return False
-        return flags & (termios.ICANON | termios.ECHO) == termios.ICANON
+            return InputMode.UNKNOWN
+        echo = attributes[_LFLAG] & termios.ECHO
+        if attributes[_LFLAG] & termios.ICANON:
+            return InputMode.LINES if echo else InputMode.PASSWORD
+        if not attributes[_CONTROL_CHARACTERS][termios.VMIN]:
+            return InputMode.TIMED_KEYS
+        # zsh's editor has the kernel swap the two line ends, and the others turn the translation off.
+        translates_enter = attributes[_IFLAG] & (termios.ICRNL | termios.INLCR) == termios.ICRNL
+        return InputMode.KEYS if echo or translates_enter else InputMode.EDITOR
 
 
 def adopt_terminal(process: Process, descriptors: dict[str, int]) -> Terminal | None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Awaitable
 
-from termbus_contracts.errors import TermbusError
+from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.fields import Done
 from termbus_contracts.launch import RunSummary
 from termbus_contracts.operations.catalog import Stop
-from termbus_contracts.operations.process import CloseStdin, Hold, Input, Release, SendSignal, Typed
+from termbus_contracts.operations.process import CloseStdin, Hold, Input, Notify, Release, SendSignal, Typed
+from termbus_contracts.workers import GetSubstate, SubstateNow
 from termbus_runtime.requests import Delayed
 from termbus_workercore.handlers.request_context import HANDLERS, RequestContext
 from termbus_workercore.run.lifecycle import Cause
@@ -32,6 +33,20 @@ def type_input(context: RequestContext, request: Input) -> Typed | Delayed | Awa
     if isinstance(typed, Typed) and live.spec.on_pty and len(request.data) <= _KEYSTROKE_BYTES:
         return Delayed(typed, _ECHO_SECONDS)
     return typed
+
+
+@HANDLERS.register(Notify)
+def notify(context: RequestContext, request: Notify) -> Done:
+    live = context.live
+    live.substate.ask("notify", printable(request.text))
+    # The run may end right after, and the broker must have seen it wait.
+    live.reporter.report()
+    return Done()
+
+
+@HANDLERS.register(GetSubstate)
+def get_substate(context: RequestContext, request: GetSubstate) -> SubstateNow:
+    return SubstateNow(live.reporter.state.substate if (live := context.running) else None)
 
 
 @HANDLERS.register(CloseStdin)

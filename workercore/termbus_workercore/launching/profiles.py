@@ -46,6 +46,11 @@ def find_profile(name: str, config: Config, inherited: Mapping[str, str]) -> Pro
     raise TermbusError("NOT_FOUND", f"there is no profile {name!r}: use one of {known}, or add it to config.toml")
 
 
+def all_profiles(config: Config) -> list[Profile]:
+    """The config's come first. A built-in one is there also if it is not installed, or the config has its name."""
+    return [*config.profiles.values(), *_BUILT_IN.values()]
+
+
 def list_profiles(config: Config, inherited: Mapping[str, str]) -> ProfileList:
     installed = {
         name: profile

@@ -35,6 +35,7 @@ class RecordsPosition(Struct, frozen=True, omit_defaults=True):
 class RecordCollector:
     def __init__(self, limits: Limits, reporter: Reporter, store: RecordStore, position: RecordsPosition) -> None:
         self.on_record: Callable[[Record], None] = lambda record: None
+        self.on_prompt: Callable[[str], None] = lambda message: None
         self.on_store_error: Callable[[OSError], None] = lambda error: None
         self.on_progress: Callable[[RecordsPosition], None] = lambda position: None
         """Called after records are stored and before they are published, so that none is published twice."""
@@ -95,6 +96,6 @@ class RecordCollector:
 
     def _update_state(self, record: Record, size: int) -> None:
         if record["type"] == "prompt":
-            self._reporter.raise_attention("prompt", record.get("message") or "")
+            self.on_prompt(record.get("message") or "")
         elif record["type"] in ("progress", "result"):
             self._reporter.change(**{record["type"]: record if size <= _MAX_IN_RUN_BYTES else None})

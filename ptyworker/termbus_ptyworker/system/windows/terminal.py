@@ -19,7 +19,7 @@ import _winapi
 import psutil
 from winpty import PTY, Backend, WinptyError
 
-from termbus_ptyworker.system.interface import LineRules, Probe, Terminal
+from termbus_ptyworker.system.interface import Activity, InputMode, LineRules, Probe, Terminal
 from termbus_ptyworker.system.windows import elevated
 from termbus_ptyworker.system.windows.resize_debouncer import ResizeDebouncer
 from termbus_ptyworker.system.windows.streams import ConsoleSink, ConsoleSource
@@ -64,6 +64,12 @@ class _ConsoleProbe:
     def foreground_argv(self) -> list[str]:
         return []
 
+    def foreground_commands(self) -> list[list[str]]:
+        return []
+
+    def activity(self) -> Activity:
+        return Activity.UNKNOWN
+
     def resume(self) -> None:
         pass
 
@@ -92,12 +98,9 @@ class _WindowsTerminal:
     def line_rules(self) -> LineRules | None:
         return None
 
-    def takes_single_keys(self) -> bool:
-        return False
-
-    def asks_for_password(self) -> bool:
+    def input_mode(self) -> InputMode:
         """A console's modes cannot be seen from outside it."""
-        return False
+        return InputMode.UNKNOWN
 
 
 def adopt_terminal(process: Process, descriptors: dict[str, int]) -> Terminal | None:

@@ -1,0 +1,129 @@
+"""When a run on a PTY is looked at, and when what is found raises attention.
+
+Input and output only set a timer, so a keystroke's echo never waits for a look. A run that is idle is not looked at
+again before either comes. Any other can begin or cease to wait without printing, so it is looked at now and then.
+"""
+
+import asyncio
+import math
+import time
+
+from termbus_contracts.errors import printable
+from termbus_ptyworker.system.interface import Terminal
+from termbus_ptyworker.waiting.inspector import Inspector
+from termbus_ptyworker.waiting.signs import NO_SIGN, QUIET_SECONDS, Sign
+from termbus_runtime.background import BackgroundTasks
+from termbus_workercore.io.inflight import Flag
+from termbus_workercore.live_run import LiveRun
+from termbus_workercore.run.substate import IDLE, WAITING, WORKING
+
+# How soon a look follows input or output. A spinner never goes quiet, so it is also their pace while output flows.
+_SOON_SECONDS = QUIET_SECONDS + 0.02
+# A worker's quiet runs share five looks a second, so that a thousand of them cost no more than a few do.
+_SECONDS_PER_QUIET_RUN = 0.2
+_SHORTEST_QUIET_GAP_SECONDS = 0.5
+# Until a program has read an answer and drawn something, it still shows the old question. It gets this long for that.
+_REACTION_SECONDS = 2.0
+# A notification of the program's own that is no older than this is about the same wait, and says more than we can.
+_OWN_WORDS_SECONDS = 3.0
+
+_rechecked: set["WaitDetector"] = set()
+"""Those of this worker that look again without being woken."""
+
+
+class WaitDetector:
+    def __init__(self, run: LiveRun, terminal: Terminal, inspector: Inspector, tasks: BackgroundTasks) -> None:
+        self._run = run
+        self._terminal = terminal
+        self._inspector = inspector
+        self._tasks = tasks
+        self._loop = asyncio.get_running_loop()
+        self._timer: asyncio.TimerHandle | None = None
+        self._due_at = math.inf
+        self._looking: asyncio.Task[None] | None = None
+        self._closed = False
+        self._typed_at = self._answered_at = -math.inf
+        self._in_line = False
+        self._sign = NO_SIGN
+        """The last wait that was found."""
+        self._announced = run.substate.observed == WAITING
+        """Attention has been raised for the present wait, which keys that only move about in it do not end."""
+        self.look_soon()
+
+    def look_soon(self, seconds: float = _SOON_SECONDS) -> None:
+        if (at := self._loop.time() + seconds) < self._due_at and not self._closed:
+            if self._timer:
+                self._timer.cancel()
+            self._due_at, self._timer = at, self._loop.call_at(at, self._on_due)
+
+    def on_quiet(self) -> None:
+        if self._run.substate.observed != IDLE and not self._is_typing():
+            self.look_soon(0)
+
+    def on_typed(self, data: bytes, ends_line: bool) -> None:
+        self._typed_at, self._in_line = self._loop.time(), not ends_line
+        if ends_line or not self._sign.by_lines:
+            self._answered_at = self._typed_at
+        if not self._sign.full_screen and (ends_line or (self._sign.by_rule and not data.startswith(b"\x1b["))):
+            self._announced = False
+        self.look_soon()
+
+    def close(self) -> None:
+        self._closed = True
+        _rechecked.discard(self)
+        for pending in (self._timer, self._looking):
+            if pending:
+                pending.cancel()
+
+    def _is_typing(self) -> bool:
+        return self._in_line and self._loop.time() - self._typed_at < QUIET_SECONDS
+
+    def _on_due(self) -> None:
+        self._timer, self._due_at = None, math.inf
+        if self._run.life.exit:
+            return
+        if (self._looking and not self._looking.done()) or self._is_typing() or self._has_yet_to_react():
+            self.look_soon()
+        else:
+            self._looking = self._tasks.start(self._look())
+
+    def _has_yet_to_react(self) -> bool:
+        if (since := self._loop.time() - self._answered_at) >= _REACTION_SECONDS:
+            return False
+        if self._run.flags[Flag.INPUT] or self._terminal.probe.has_unread_input():
+            return True
+        return self._run.io.output.last_at < self._answered_at and (self._sign.by_rule or since < QUIET_SECONDS)
+
+    async def _look(self) -> None:
+        run, typed_at = self._run, self._typed_at
+        quiet = self._loop.time() - max(run.io.output.last_at, typed_at)
+        # Output does not end a wait whose sign is still there.
+        sign, program = await self._inspector.inspect(math.inf if run.substate.observed == WAITING else quiet)
+        if self._typed_at != typed_at:
+            return
+        run.reporter.change(foreground=program)
+        self._apply(sign)
+        if sign.substate == IDLE and quiet >= QUIET_SECONDS:
+            _rechecked.discard(self)
+        else:
+            _rechecked.add(self)
+            longest = max(len(_rechecked) * _SECONDS_PER_QUIET_RUN, _SHORTEST_QUIET_GAP_SECONDS)
+            self.look_soon(min(max(quiet, _SOON_SECONDS - quiet), longest))
+
+    def _apply(self, sign: Sign) -> None:
+        if sign.substate == WAITING:
+            is_new = not self._announced or (sign.cause == "password" and self._sign not in (sign, NO_SIGN))
+            if is_new and not self._is_told(sign):
+                self._run.reporter.raise_attention(sign.cause, printable(sign.text))
+            self._announced, self._sign = True, sign
+        elif sign.substate != WORKING or sign.by_rule or self._loop.time() - self._typed_at >= _REACTION_SECONDS:
+            self._announced, self._sign = False, sign
+        self._run.substate.observe(sign.substate, by_lines=sign.by_lines)
+
+    def _is_told(self, sign: Sign) -> bool:
+        """Whether attention that nobody has answered says it already."""
+        attention = self._run.reporter.state.attention
+        if attention is None or attention.seen or sign.cause == "password":
+            return False
+        is_recent = time.time() - attention.at < _OWN_WORDS_SECONDS
+        return self._run.substate.asked or (attention.cause == "notification" and is_recent)
