@@ -34,6 +34,12 @@ install_from_conda_forge() { # PROGRAM[:PACKAGE]...
     done
 }
 
+install_major_version() { # PROGRAM VERSION  From conda-forge, as PROGRAM-VERSION, whatever is on PATH.
+    [ -x "$cache/bin/$1-$2" ] && return
+    conda_forge "$cache/$1-$2" "$1=$2"
+    ln -sf "$cache/$1-$2/bin/$1" "$cache/bin/$1-$2"
+}
+
 # For what conda-forge lacks. apt picks the packages that this machine does not have, and they are only unpacked.
 unpack_from_debian() { # PROGRAM[:PACKAGE]...
     local program programs packages path archive libraries apt=$cache/apt tree=$cache/debian
@@ -65,8 +71,8 @@ END
 
 locate_program() { # PROGRAM PREFIX
     local path
-    # bin comes last: Debian's chromium and conda-forge's nginx have a script there that works only from its usual place.
-    for path in "$2/lib/$1/$1" "$2/sbin/$1" "$2/bin/$1"; do
+    # bin comes last: chromium, nginx and pwsh have a script there that works only from its usual place.
+    for path in "$2/lib/$1/$1" "$2/powershell/$1" "$2/sbin/$1" "$2/bin/$1"; do
         [ -x "$path" ] && { echo "$path"; return; }
     done
     fail "termbus needs $1, and its package did not have it: put it on PATH yourself"

@@ -12,8 +12,10 @@ from tests.support.stack import Stack  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
-# A script's `&` leaves SIGINT ignored, and the commands that tests interrupt would inherit that.
+# A script's `&` leaves SIGINT and SIGQUIT ignored, and the commands that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if hasattr(signal, "SIGQUIT"):
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 pytest_plugins = ["tests.support.markers"]
 

@@ -25,7 +25,7 @@ _COLOURS = {
 }
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 # These columns are cut short on a narrow terminal. The others hold ids and states, which are needed whole.
-_TRUNCATED_COLUMNS = ("NAME", "COMMAND", "ROOT", "LABEL", "NOTE", "PROCESS", "FOLDER")
+_TRUNCATED_COLUMNS = ("NAME", "COMMAND", "ROOT", "LABEL", "NOTE", "PROCESS", "FOLDER", "LINE")
 # These go on in the next line, since their end matters as much as their start.
 _WRAPPED_COLUMNS = ("REASON",)
 
@@ -92,13 +92,14 @@ def format_time(seconds: float) -> str:
 
 
 def format_duration(run: Run) -> str | None:
-    if run.started_at is None:
-        return None
-    seconds = max((run.ended_at or time.time()) - run.started_at, 0)
+    return None if run.started_at is None else format_seconds((run.ended_at or time.time()) - run.started_at)
+
+
+def format_seconds(seconds: float) -> str:
     for (unit, size), (smaller, smaller_size) in pairwise(_UNITS):
         if seconds >= size:
             return f"{int(seconds // size)}{unit}{int(seconds % size // smaller_size):02}{smaller}"
-    return f"{seconds:.1f}s"
+    return f"{max(seconds, 0):.1f}s"
 
 
 def signal_or_code(run: Run) -> str | int | None:

@@ -13,14 +13,14 @@ SECTIONS = {
     "Start something": ("run", "new", "task", "stack", "rerun", "open"),
     "Look at runs": ("ls", "show", "logs", "grep", "wait", "recording", "activity", "rename"),
     "End runs": ("stop", "kill", "rm"),
-    "Use a terminal": ("attach", "send", "screen", "expect", "resize", "tmux"),
-    "Set up": ("workspace", "group", "worker", "profiles", "completion"),
+    "Use a terminal": ("attach", "exec", "history", "send", "screen", "expect", "resize", "tmux"),
+    "Set up": ("workspace", "group", "worker", "profiles", "mcp", "completion"),
     "Run one service in the foreground": ("broker", "ptyworker", "taskworker", "gateway"),
 }
 VERBS = [verb for verbs in SECTIONS.values() for verb in verbs]
 
 # These verbs exit with a run's code, so their own failures need a code that programs do not use.
-_EXIT_WITH_RUNS_CODE = ("run", "task", "wait")
+_EXIT_WITH_RUNS_CODE = ("run", "task", "wait", "exec")
 OWN_FAILURE = 125
 INTERRUPTED = 130
 

@@ -30,8 +30,11 @@ if TYPE_CHECKING:
     from termbus.streams import AsyncStream as AsyncStream
     from termbus.streams import Stream as Stream
     from termbus_contracts.errors import TermbusError as TermbusError
+    from termbus_contracts.escapes.plain_text import PlainText as PlainText
     from termbus_contracts.escapes.stripping import strip_escapes as strip_escapes
     from termbus_contracts.events import Chunk as Chunk
+    from termbus_contracts.operations.commands import Command as Command
+    from termbus_contracts.operations.commands import CommandOutput as CommandOutput
     from termbus_contracts.operations.output import MatchedLine as MatchedLine
     from termbus_contracts.operations.output import Snapshot as Snapshot
     from termbus_contracts.runs import Run as Run
@@ -47,8 +50,10 @@ _NAMES = {
     "termbus.results": ("OutputLost", "Result", "RunFailed", "RunTimedOut", "StackNotReady"),
     "termbus.streams": ("AsyncStream", "Stream"),
     "termbus_contracts.errors": ("TermbusError",),
+    "termbus_contracts.escapes.plain_text": ("PlainText",),
     "termbus_contracts.escapes.stripping": ("strip_escapes",),
     "termbus_contracts.events": ("Chunk",),
+    "termbus_contracts.operations.commands": ("Command", "CommandOutput"),
     "termbus_contracts.operations.output": ("MatchedLine", "Snapshot"),
     "termbus_contracts.runs": ("Run",),
 }

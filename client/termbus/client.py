@@ -6,6 +6,7 @@ from typing import Self
 
 from termbus._library import (
     client_operations,
+    commands,
     groups,
     run_control,
     run_input,
@@ -42,8 +43,14 @@ class Handle(HandleBase, BlockingMethods[TrackedRun]):
     close_stdin = method(run_input.close_stdin)
     write_eof = method(run_input.write_eof)
     expect = method(run_input.expect)
+    expect_match = method(run_input.expect_match)
     answer = method(run_input.answer)
     resize = method(run_control.resize)
+
+    exec = method(commands.exec_line)
+    command = method(commands.command)
+    follow_command = iterator(commands.follow_command)
+    commands = method(commands.commands)
 
     signal = method(run_control.signal)
     stop = method(run_control.stop)

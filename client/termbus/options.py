@@ -61,6 +61,8 @@ class RunOptions(TypedDict, total=False):
     detached: bool
     elevate: bool
     worker: str | None
+    origin: str | None
+    """A word for what starts it, which becomes `Run.origin`."""
     pass_fds: Sequence[int]
     """Open descriptors of the caller's, which the command gets under the same numbers."""
     umask: int | str | None

@@ -2,7 +2,7 @@
 
 from aiohttp import hdrs, web
 
-from termbus_gateway import page_socket, plain_socket, server_events
+from termbus_gateway import page_socket, plain_socket, run_events, server_events
 from termbus_gateway.context import CONTEXT, GatewayContext
 from termbus_gateway.guard import add_headers, guard
 from termbus_gateway.json_api import errors_as_json
@@ -20,6 +20,7 @@ def routes(base: str) -> list[web.RouteDef]:
         web.post(f"{api}/session", tokens.session),
         web.post(f"{api}/token", tokens.rotate),
         web.get(f"{api}/ws", page_socket.serve),
+        web.get(f"{api}/events", run_events.serve, name="run_events"),
         web.post(f"{api}/runs", runs.start),
         web.get(f"{api}/runs", runs.list_runs),
         web.get(run, runs.get),

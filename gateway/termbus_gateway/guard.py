@@ -13,6 +13,7 @@ from termbus_gateway.json_api import error_response
 PUBLIC = frozenset({"page", "page_without_slash", "assets", "healthz"})
 """The names of the routes that need no credentials."""
 
+_EVENT_STREAMS = ("events", "run_events")
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 # xterm.js injects <style> elements, and the recording player is WebAssembly.
 _CONTENT_SECURITY_POLICY = (
@@ -82,7 +83,7 @@ def _is_authenticated(request: web.Request) -> bool:
     scheme, _, token = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
     if scheme.lower() == "bearer" and credentials.is_token(token.strip()):
         return True
-    ticket, is_stream = request.query.get("ticket", ""), request.match_info.route.name == "events"
+    ticket, is_stream = request.query.get("ticket", ""), request.match_info.route.name in _EVENT_STREAMS
     if is_stream and credentials.is_signed_event_id(request.headers.get(hdrs.LAST_EVENT_ID, ""), ticket, request.path):
         return True
     return credentials.redeem(ticket, request.path, reusable=is_stream)

@@ -27,8 +27,12 @@ class Outbox:
         self.put(entry.seq, page.ActivityAdded(entry))
 
     def on_beat(self, beat: Beat) -> None:
-        self._check_counter("revision", beat.revision, step=0)
+        self.on_revision(beat.revision)
         self._check_counter("activity", beat.activity, step=0)
+
+    def on_revision(self, revision: int) -> None:
+        """The broker's latest."""
+        self._check_counter("revision", revision, step=0)
 
     def put(self, key: object, message: page.GatewayMessage) -> None:
         if len(self._pending) >= self._capacity:

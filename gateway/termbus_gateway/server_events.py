@@ -45,16 +45,31 @@ async def serve(request: web.Request) -> web.StreamResponse:
     if cursor.ended:
         # An EventSource reconnects whenever a stream ends, until it gets a 204.
         return web.Response(status=204)
-    response = web.StreamResponse(headers=_HEADERS)
-    await response.prepare(request)
+    response = await open_event_stream(request)
     async with keep_alive(lambda: response.write(b":\n\n")):
         await _EventStream(request, response, cursor).stream(run)
     return response
 
 
+async def open_event_stream(request: web.Request) -> web.StreamResponse:
+    response = web.StreamResponse(headers=_HEADERS)
+    await response.prepare(request)
+    return response
+
+
+def last_event_id(request: web.Request) -> str | None:
+    return request.headers.get(hdrs.LAST_EVENT_ID) or request.query.get("last_event_id")
+
+
+async def send_event(request: web.Request, response: web.StreamResponse, event: str, body: object, id: str) -> None:
+    if ticket := request.query.get("ticket"):
+        id = context_of(request).credentials.sign_event_id(id, ticket, request.path)
+    await response.write(f"id: {id}\nevent: {event}\ndata: {to_json(body)}\n\n".encode())
+
+
 def _starting_cursor(request: web.Request, run: Run) -> EventCursor:
     created_ms = round(run.created_at * 1000)
-    if not (last := request.headers.get(hdrs.LAST_EVENT_ID) or request.query.get("last_event_id")):
+    if not (last := last_event_id(request)):
         return EventCursor(created_ms)
     if not (found := _EVENT_ID.fullmatch(last)) or int(found[1]) != created_ms:
         raise TermbusError("INVALID", "Last-Event-ID is not the id of one of this run's events")
@@ -64,9 +79,7 @@ def _starting_cursor(request: web.Request, run: Run) -> EventCursor:
 class _EventStream:
     def __init__(self, request: web.Request, response: web.StreamResponse, cursor: EventCursor) -> None:
         self._bus = context_of(request).bus
-        self._credentials = context_of(request).credentials
-        self._ticket = request.query.get("ticket")
-        self._path = request.path
+        self._request = request
         self._response = response
         self._cursor = cursor
 
@@ -99,7 +112,4 @@ class _EventStream:
         await self._send("status", run)
 
     async def _send(self, event: str, body: object) -> None:
-        id = str(self._cursor)
-        if self._ticket:
-            id = self._credentials.sign_event_id(id, self._ticket, self._path)
-        await self._response.write(f"id: {id}\nevent: {event}\ndata: {to_json(body)}\n\n".encode())
+        await send_event(self._request, self._response, event, body, str(self._cursor))

@@ -13,11 +13,14 @@ from termbus_contracts.operations.process import Input, Resize, Typed
 from termbus_contracts.runs import FOLDER_UNSURE
 from termbus_ptyworker import system
 from termbus_ptyworker.checkpointer import Checkpointer
+from termbus_ptyworker.commands.line_typist import LineTypist
+from termbus_ptyworker.commands.shell import Shell
 from termbus_ptyworker.last_folder import LastFolder
 from termbus_ptyworker.line_limit import LineLimit
 from termbus_ptyworker.resuming import Resumer
 from termbus_ptyworker.run_screen import RunScreen
 from termbus_ptyworker.screen import Effects
+from termbus_ptyworker.screen.modes import APPLICATION_CURSOR, BRACKETED_PASTE
 from termbus_ptyworker.shells import is_interactive_shell
 from termbus_ptyworker.system.interface import Terminal
 from termbus_ptyworker.viewers import SizeRequest, Viewers
@@ -61,6 +64,8 @@ class PtyRun(LiveRun):
         self.io.check_input = LineLimit(lambda: self._terminal.line_rules() if self._terminal else None).admit
         self.io.output.listeners.append(self._feed_screen)
         self.io.output.on_quiet = self._on_quiet
+        self.shell = Shell(worker, self)
+        self.typist = LineTypist(self, self.shell, self._is_editor_reading)
         if self.spec.elevate:
             self.resources.callback(self.side_file(".elevate").unlink, missing_ok=True)
 
@@ -71,10 +76,12 @@ class PtyRun(LiveRun):
             self.screen.start_blank()
             self._log_size(cols, rows)
         elevate_through = self.side_file(".elevate") if self.spec.elevate else None
+        command = self.shell.prepare(command)
         return self._set_terminal(system.spawn_terminal(command, cols, rows, elevate_through, before_exec))
 
     def adopt(self, take_descriptors: TakeDescriptors, started: Started | None) -> None:
         self._checkpointer.adopt()
+        self.shell.recover()
         super().adopt(take_descriptors, started)
 
     def reattach(self, process: Process, descriptors: dict[str, int]) -> Child | None:
@@ -82,6 +89,7 @@ class PtyRun(LiveRun):
         return self._set_terminal(terminal) if terminal else None
 
     async def finish_output(self) -> None:
+        self.shell.finish(self.life.exit)
         await self._checkpointer.finish()
         if self.life.state is State.HUNG_UP and is_interactive_shell(self.reporter.state.argv):
             self._settle_folder()
@@ -171,7 +179,8 @@ class PtyRun(LiveRun):
             self._waits.look_soon()
 
     def _on_effects(self, effects: Effects) -> None:
-        self.flags[Flag.APPLICATION_CURSOR] = self.screen.application_cursor
+        self.flags[Flag.APPLICATION_CURSOR] = self.screen.has_mode(APPLICATION_CURSOR)
+        self.flags[Flag.BRACKETED_PASTE] = self.screen.has_mode(BRACKETED_PASTE)
         if effects.replies and self.io.input:
             self.io.input.write_reply(effects.replies)
         if effects.title is not None:
@@ -217,6 +226,13 @@ class PtyRun(LiveRun):
     def _folder(self) -> str:
         return self.reporter.state.current_dir or self.reporter.state.cwd or ""
 
+    def _is_editor_reading(self) -> bool:
+        """Whether a key would reach the shell's line editor, and not a command that has been typed ahead."""
+        terminal = self._terminal
+        if terminal is None or not terminal.takes_single_keys():
+            return False
+        return terminal.probe.first_is_in_foreground() and not terminal.probe.has_unread_input()
+
     def _set_terminal(self, terminal: Terminal) -> Child:
         self._terminal = terminal
         self._resumer = Resumer(self, terminal)
@@ -240,6 +256,7 @@ class PtyRun(LiveRun):
             self.reporter.change(foreground=program_name(self.reporter.state.argv[0]))
 
     def _on_typed(self, data: bytes, offset: int) -> None:
+        self.shell.on_input(data)
         self._resumer.on_input(data)
         self.substate.on_input(data)
         self._last_folder.on_input(data, offset)

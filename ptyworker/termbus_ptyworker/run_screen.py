@@ -57,9 +57,8 @@ class RunScreen:
         self._users = 0
         self._preview: tuple[int, list[str]] = (0, [])
 
-    @property
-    def application_cursor(self) -> bool:
-        return self._screen is not None and self._screen.application_cursor
+    def has_mode(self, mode: int) -> bool:
+        return self._screen is not None and self._screen.has_mode(mode)
 
     @contextmanager
     def in_use(self) -> Iterator[Self]:

@@ -3,6 +3,7 @@
 from termbus_contracts.fields import Done
 from termbus_contracts.operations.output import GetPreview, GetScreen, GetSnapshot, Preview, ScreenText, Snapshot
 from termbus_contracts.operations.process import Resize
+from termbus_ptyworker import command_handlers
 from termbus_ptyworker.pty_run import PtyRun
 from termbus_ptyworker.run_screen import RunScreen
 from termbus_ptyworker.screen import warm_up
@@ -11,7 +12,7 @@ from termbus_runtime.handler_table import HandlerTable
 from termbus_workercore.handlers import RequestContext, reading
 from termbus_workercore.worker import WorkerType
 
-HANDLERS = HandlerTable[RequestContext]()
+HANDLERS = HandlerTable[RequestContext](command_handlers.HANDLERS)
 
 
 @HANDLERS.register(GetSnapshot)

@@ -22,6 +22,12 @@ class BackgroundTasks:
         task.add_done_callback(self._on_done)
         return task
 
+    async def finish(self, timeout: float) -> None:
+        """Give the tasks this long to end, and then cancel them."""
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=timeout)
+        await self.cancel()
+
     async def cancel(self) -> None:
         for task in self._tasks:
             task.cancel()

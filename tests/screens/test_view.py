@@ -16,9 +16,9 @@ def test_a_view_gives_the_rows_and_as_much_history_as_is_asked_for(emulator):
 
 def test_a_view_follows_the_alternate_buffer_there_and_back(screen):
     screen.feed(b"$ vim\x1b[?1049;1h\x1b[Htext")
-    assert (screen.view(history=10), screen.application_cursor) == (VisibleText("text", 4, 0, True), True)
+    assert (screen.view(history=10), screen.has_mode(1)) == (VisibleText("text", 4, 0, True), True)
     screen.feed(b"\x1b[?1049;1l")
-    assert (screen.view(), screen.application_cursor) == (VisibleText("$ vim", 5, 0, False), False)
+    assert (screen.view(), screen.has_mode(1)) == (VisibleText("$ vim", 5, 0, False), False)
 
 
 def test_a_resize_loses_no_text_even_without_autowrap(emulator):

@@ -19,6 +19,7 @@ from termbus._bus.bus import Bus
 from termbus._bus.home import Home
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.catalog import ListRuns, Stop, Wait
+from termbus_contracts.operations.commands import Exec
 from termbus_contracts.operations.output import Expect, ListRecords, Read
 from termbus_contracts.operations.process import CloseStdin, Input, SendSignal
 from termbus_contracts.operations.stacks import GetStack, StackDown, StackRestart, StackUp
@@ -76,8 +77,9 @@ class Result:
 def chaos(stack, kills, seed, runs_between_faults=6):
     """Gives the counts of what happened, having checked every promise."""
     rng, done, results, faults = random.Random(seed), threading.Event(), [], []
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(5) as pool:
         loads = [pool.submit(_Load(stack, random.Random(seed + n)).run, f"s{n}", done, results) for n in range(3)]
+        loads.append(pool.submit(_ShellLoad(stack, None).run, done))
         loads.append(pool.submit(_StackLoad(stack, random.Random(seed)).run, done))
         try:
             for name in _faults(rng, kills):
@@ -94,7 +96,7 @@ def chaos(stack, kills, seed, runs_between_faults=6):
             done.set()
     for load in loads:
         load.result()
-    return Counter(fault.name for fault in faults) + loads[-1].result() + _audit(stack, results, faults)
+    return Counter(fault.name for fault in faults) + loads[-2].result() + loads[-1].result() + _audit(stack, results, faults)
 
 
 def _faults(rng, kills):
@@ -205,6 +207,35 @@ class _StackLoad(_Load):
         return all(it.state == "ready" for it in processes) and {it.name: it.run for it in processes}
 
 
+class _ShellLoad(_Load):
+    """Runs one command after another in a shell. Only a `down` may end the shell, and then it opens another."""
+
+    def run(self, done):
+        answered, shell = [], None
+        with Bus(Home.find(self._stack.home), retry=TIMEOUT) as self._bus:
+            for number in itertools.count():
+                if done.is_set():
+                    break
+                spec = RunSpec(kind="terminal", cwd=str(self._stack.root))
+                shell = shell or self._call(spec, key=f"shell {number}")
+                line = f"echo {number} >>commands; sleep 0.05; echo {number}; (exit {number % 100})"
+                try:
+                    result = self._call(Exec(shell.id, line), key=str(number))
+                    outcome = result.output, result.command.exit_code
+                except TermbusError as error:
+                    outcome = error
+                if outcome == (f"{number}\n", number % 100):
+                    answered.append(str(number))
+                    continue
+                assert self._call(Wait(shell.id, 20)).reason == "shutdown", outcome
+                shell = None
+            if shell:
+                self._call(Stop(shell.id))
+        ran = Counter((self._stack.root / "commands").read_text().split())
+        assert (max(ran.values()), set(answered) - set(ran)) == (1, set())
+        return Counter({"commands in a shell": len(answered)})
+
+
 def _digest(output):
     return hashlib.sha256(output).digest()
 
@@ -213,7 +244,7 @@ def _audit(stack, results, faults):
     listed, cursor = {}, None
     while cursor or not listed:
         page = stack.call(ListRuns(limit=1000, cursor=cursor))
-        listed, cursor = listed | {run.id: run.status for run in page.runs if not run.stack}, page.cursor
+        listed, cursor = listed | {run.id: run.status for run in page.runs if not run.stack and run.kind == "task"}, page.cursor
     assert listed == {result.run.id: result.run.status for result in results}
     starts = Counter((stack.root / "starts").read_text().split())
     logged = Counter((entry.id, entry.type) for entry in activity(stack))

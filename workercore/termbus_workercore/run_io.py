@@ -17,7 +17,7 @@ from termbus_workercore.io.inflight import Flag, InflightFlags
 from termbus_workercore.io.input import InputState, RunInput
 from termbus_workercore.io.lease import Lease
 from termbus_workercore.io.matching import Matcher
-from termbus_workercore.io.named_keys import key_bytes
+from termbus_workercore.io.named_keys import key_bytes, pasted
 from termbus_workercore.io.output import RunOutput
 from termbus_workercore.records.collector import RecordCollector, RecordsPosition
 from termbus_workercore.run.lifecycle import Cause
@@ -110,13 +110,16 @@ class RunIo:
     def type(self, request: Input) -> Typed | Awaitable[Typed]:
         if not self.input:
             raise TermbusError("CONFLICT", f'run {request.id} has no stdin: start it with stdin="pipe", or on a PTY')
+        text = request.data
+        if request.paste and self._spec.on_pty:
+            text = pasted(text, bracketed=self._flags[Flag.BRACKETED_PASTE])
         if not request.keys:
-            return self.input.submit(request, request.data)
+            return self.input.submit(request, text)
         pty, application_cursor = self._spec.on_pty, self._flags[Flag.APPLICATION_CURSOR]
         keys = [key_bytes(key, pty=pty, application_cursor=application_cursor) for key in request.keys]
-        starts = accumulate(map(len, keys), initial=len(request.data))
+        starts = accumulate(map(len, keys), initial=len(text))
         enters = [start for name, start in zip(request.keys, starts, strict=False) if name.lower() == "enter"]
-        data = request.data + b"".join(keys)
+        data = text + b"".join(keys)
         return self.input.submit(request, data, enters if enters and self.needs_enter_apart() else ())
 
     def start_backpressure(self, reader: str | None) -> None:

@@ -160,15 +160,16 @@ class Worker:
 
     def on_request(self, frames: list[bytes], reply: Callable[[bytes], object]) -> None:
         if parsed := parse_or_refuse(frames[0], _REQUESTS, reply):
-            answer(partial(self._handle, parsed.request, frames[1].decode(), frames[2]), parsed.ref, reply, self._tasks)
+            handle = partial(self._handle, parsed.request, parsed.key, frames[1].decode(), frames[2])
+            answer(handle, parsed.ref, reply, self._tasks)
 
-    def _handle(self, request: Request[Any], uid: str, ended_run: bytes) -> object:
+    def _handle(self, request: Request[Any], key: str | None, uid: str, ended_run: bytes) -> object:
         ended = wire.unpack(ended_run, RunSummary) if ended_run else None
         if ended is None and (closed := self._unacknowledged.get(uid)):
             ended = closed.summary()
         if (handler := self._handlers.get(type(request))) is None:
             raise TermbusError("CONFLICT", f"`{request.op}` is for a run on a PTY, and this one is on pipes")
-        return handler(RequestContext(self._context, self._runs, uid, ended), request)
+        return handler(RequestContext(self._context, self._runs, uid, ended, key), request)
 
     def _create(self, start: Start) -> LiveRun:
         if (most := system.max_live_runs()) is not None and len(self._runs) >= most:

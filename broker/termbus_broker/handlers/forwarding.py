@@ -12,6 +12,7 @@ from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Done
 from termbus_contracts.operations.catalog import AboutRun
+from termbus_contracts.operations.commands import CommandList, ListCommands
 from termbus_contracts.operations.output import (
     Cursor,
     GetScreen,
@@ -92,6 +93,8 @@ def _answer_without_worker(run: Run, request: AboutRun[Any]) -> object:
             return Output(0, 0, 0, False, [])
         case ListRecords():
             return RecordPage([], 0, 0)
+        case ListCommands():
+            return CommandList([])
         case GetSnapshot() if run.cols and run.rows:
             return Snapshot(0, run.cols, run.rows, _RESET_TERMINAL)
         case GetScreen() if run.cols and run.rows:

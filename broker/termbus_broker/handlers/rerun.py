@@ -124,6 +124,7 @@ async def _rerun_spec(call: Call, request: Rerun, entry: RunEntry, stored: Store
         backpressure=False,
         tty_socket=None,
         tty_stdin=False,
+        origin=None,
         caller=None,
         workspace=old.workspace,
         env=_from_caller(request, stored.secrets) | stored.spec.env | request.env,

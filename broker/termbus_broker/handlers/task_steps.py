@@ -31,6 +31,7 @@ _NOT_STORED = (
     "tty_stdin",
     "caller",
     "search_up",
+    "origin",
 )
 
 
@@ -118,6 +119,7 @@ async def _start_processes(broker: BrokerState, request: RunTask, planned: Steps
         clear_env=request.clear_env,
         cols=request.cols,
         rows=request.rows,
+        origin=request.origin,
     )
     stack = await broker.stack_planner.ensure(with_traits(up, request), keys)
     return {name: value for name, value in stack.plans[keys[0]].spec.env.items() if name.startswith(PORT_VARIABLE)}
@@ -130,6 +132,7 @@ def workspace_of(broker: BrokerState, request: AboutFolder[Any]) -> str | None:
 
 def _with_request(spec: RunSpec, request: RunTask, *, own: bool) -> RunSpec:
     spec = with_traits(spec, request).sized(request.cols, request.rows)
+    spec.origin = request.origin
     if spec.detached:
         return spec
     if spec.on_pty and not request.pty:

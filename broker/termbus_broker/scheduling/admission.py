@@ -203,4 +203,5 @@ def _new_run(spec: RunSpec, id: str) -> Run:
         detached=spec.detached,
         priority=spec.priority,
         retries=spec.retries,
+        origin=spec.origin and printable(spec.origin),
     )

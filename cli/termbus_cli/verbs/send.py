@@ -17,6 +17,7 @@ _READ_BYTES = 1 << 20
 @click.argument("text", required=False)
 @click.option("-k", "--key", "keys", multiple=True, help="Then press this key: up, tab, escape, f5, ctrl+c, alt+b, ...")
 @click.option("-e", "--enter", is_flag=True, help="Then press Enter.")
+@click.option("--paste", is_flag=True, help="Send the text as a paste, so that its line ends do not submit it.")
 @click.option("--stdin", "from_stdin", is_flag=True, help="Send this command's stdin. The default with nothing else.")
 @click.option("--eof", "--close", is_flag=True, help="Then give it end-of-file: close its stdin, or press Ctrl+D.")
 @click.option("--timeout", type=Duration(), help="Give up if it does not read for this long.")
@@ -26,6 +27,7 @@ def command(
     text: str | None,
     keys: tuple[str, ...],
     enter: bool,
+    paste: bool,
     from_stdin: bool,
     eof: bool,
     timeout: float | None,
@@ -39,6 +41,7 @@ def command(
     Examples:
       termbus send db 'select 1;' --enter
       termbus send editor --key escape --key ctrl+w
+      termbus send agent --paste --stdin --enter < prompt.md
       termbus send sorter --stdin --eof < words.txt
     """
     if from_stdin and text is not None:
@@ -46,11 +49,13 @@ def command(
     from_stdin = from_stdin or (text is None and not (keys or enter or eof))
     handle = find_handle(Client(), id)
     offsets = []
+    if from_stdin and paste:
+        text, from_stdin = os.fsdecode(sys.stdin.buffer.read()), False
     while from_stdin and (data := sys.stdin.buffer.read1(_READ_BYTES)):  # type: ignore[attr-defined, union-attr, unused-ignore]
         offsets.append(handle.write(data, timeout=timeout))
     # Even an empty write tells the offset, and fails if the run takes no input.
     if text or keys or enter or (not offsets and (as_json or not eof)):
-        offsets.append(handle.write(os.fsencode(text or ""), keys=keys, enter=enter, timeout=timeout))
+        offsets.append(handle.write(os.fsencode(text or ""), keys=keys, enter=enter, timeout=timeout, paste=paste))
     if eof:
         handle.write_eof()
     if as_json:

@@ -8,7 +8,7 @@ from termbus._library.backend import InputWriter
 from termbus._library.tracked_run import TrackedRun
 from termbus_contracts.config import KIB
 from termbus_contracts.errors import TermbusError
-from termbus_contracts.operations.output import Expect
+from termbus_contracts.operations.output import Expect, Seen
 from termbus_contracts.operations.process import CloseStdin, Input
 
 # Well below the default limits on a request and on unread input. Under lower limits, parts are halved until they fit.
@@ -25,15 +25,16 @@ async def write(
     enter: bool = False,
     timeout: float | None = None,
     viewer: str | None = None,
+    paste: bool = False,
 ) -> int:
     """Send `data`, the named `keys`, then Enter, and return the offset that the output had reached when they arrived.
 
     While the process is not reading, this waits, up to `timeout`. With `viewer`, the PTY takes the size that this
-    viewer last asked for in a `resize` request.
+    viewer last asked for in a `resize` request. With `paste`, `data` is in brackets if the program has asked for those.
     """
     names = [*([keys] if isinstance(keys, str) else keys), *(["enter"] if enter else [])]
     raw = data.encode(errors="surrogateescape") if isinstance(data, str) else data
-    tracked.expect_from = offset = await _send(tracked, raw, names, timeout=timeout, viewer=viewer)
+    tracked.expect_from = offset = await _send(tracked, raw, names, timeout=timeout, viewer=viewer, paste=paste)
     if names[-1:] == ["enter"]:
         tracked.line_unfinished = False
     elif raw:
@@ -48,6 +49,7 @@ async def _send(
     *,
     timeout: float | None = None,
     viewer: str | None = None,
+    paste: bool = False,
 ) -> int:
     """Send input of any size in parts, each byte once, and return the output's offset when the first part arrived."""
     backend = tracked.backend
@@ -62,7 +64,7 @@ async def _send(
         part = bytes(data[sent : sent + size])
         last_keys = list(keys) if sent + size >= len(data) else []
         request_timeout = min(max(deadline - time.monotonic(), 0), _REQUEST_TIMEOUT_SECONDS)
-        request = Input(tracked.run.id, part, last_keys, writer.name, writer.seq, viewer, request_timeout)
+        request = Input(tracked.run.id, part, last_keys, writer.name, writer.seq, viewer, request_timeout, paste)
         try:
             offsets.append((await backend.call(request)).offset)
         except TermbusError as error:
@@ -110,6 +112,13 @@ async def expect(
     seen = await tracked.backend.call(Expect(tracked.run.id, text, idle, tracked.expect_from, timeout))
     if text is not None:
         tracked.expect_from = seen.offset
+
+
+async def expect_match(tracked: TrackedRun, regex: str, *, timeout: float = 30.0) -> Seen:
+    """As `expect`, for a regular expression. The result has its `match` and `groups`."""
+    seen = await tracked.backend.call(Expect(tracked.run.id, since=tracked.expect_from, timeout=timeout, regex=regex))
+    tracked.expect_from = seen.offset
+    return seen
 
 
 async def answer(tracked: TrackedRun, prompt: str, reply: bytes | str, *, timeout: float = 30.0) -> None:

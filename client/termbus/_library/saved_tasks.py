@@ -82,13 +82,14 @@ async def start_task(
     stderr: Literal["separate", "stdout"] = "separate",
     tty_socket: str | None = None,
     tty_stdin: bool = False,
+    origin: str | None = None,
 ) -> TrackedRun:
     """Queue a saved task after all that it needs, and return the handle of its own run.
 
     `args` are added to the task's own command, and `inputs` are the values for `${input:NAME}`. Steps that do not say
     otherwise get a PTY, or pipes with `pty=False`. Pagers are turned off unless a person is `attached`. `stdin` and
     `backpressure` are as for `start`, for the task's own run. With `step_backpressure` each step waits for a reader
-    too, which must come within 30 s, from `handle(id, backpressure=True)`. The last three are for each step on pipes.
+    too, which must come within 30 s, from `handle(id, backpressure=True)`. `stderr` and `tty_*` are for steps on pipes.
     """
     request = RunTask(
         **_task_fields(name, cwd, workspace, args, inputs, search_up),
@@ -103,6 +104,7 @@ async def start_task(
         stderr=stderr,
         tty_socket=tty_socket,
         tty_stdin=tty_stdin,
+        origin=origin,
     )
     tracked = await launch_with_traits(backend, request)
     return await take_lease(tracked, LEASE_SECONDS) if backpressure else tracked

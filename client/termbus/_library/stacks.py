@@ -40,6 +40,7 @@ async def stack_up(
     auto_ports: bool = False,
     persist: bool = False,
     wait: bool = True,
+    origin: str | None = None,
 ) -> StackChange:
     """Start a stack's processes in order, or only these and what they need. They outlive this script.
 
@@ -56,6 +57,7 @@ async def stack_up(
         auto_ports=auto_ports,
         persist=persist,
         wait=wait,
+        origin=origin,
     )
     return _checked(await backend.call(structs.replace(request, **inherited_fields(request))))
 

@@ -17,6 +17,7 @@ _ALTERNATE_SCREEN = (b"?47", b"?1047", b"?1049")
 _MAX_MOVE = 1000
 # Each addition copies the line. One that is this long is data, and nothing will draw over it.
 _MAX_LINE = 1 << 18
+_NOTE_CHARACTERS = 64
 
 
 class PlainText:
@@ -50,7 +51,7 @@ class PlainText:
                     self._control(control)
 
     def take(self) -> str:
-        """The finished lines since the last call. Once the cursor has gone up, as many lines as it rose are held back."""
+        """The lines that have been finished since the last call, less as many as the cursor has ever gone up."""
         held = [self._pop_above() for _ in range(self._highest_rise) if self._above]
         taken, self._above = "".join(self._above), [f"{line}\n" for line in reversed(held)]
         return taken
@@ -96,8 +97,8 @@ class PlainText:
         match final:
             case b"A" | b"F" | b"B" | b"E":
                 for _ in range(count):
-                    self._move_up() if final in b"AF" else self._move_down()
-                self._column = 0 if final in b"FE" else column
+                    self._move_up() if final in (b"A", b"F") else self._move_down()
+                self._column = 0 if final in (b"F", b"E") else column
             case b"C":
                 self._column += count
             case b"D":
@@ -136,3 +137,26 @@ def plain_text(data: bytes) -> str:
     text = PlainText()
     text.feed(data)
     return text.unsettled
+
+
+def within_limit(text: str, limit: int, missing: int = 0, after_gap: str = "") -> tuple[str, bool]:
+    """At most `limit` characters: all of a text, or its head and its tail around a note. Also whether any is left out.
+
+    If `missing` bytes were gone to begin with, `text` is what came before them.
+    """
+    if not missing and len(text) <= limit:
+        return text, False
+    room = limit - _NOTE_CHARACTERS if limit >= 2 * _NOTE_CHARACTERS else limit
+    tail = after_gap if missing else text
+    head = text[: max(room // 2, room - len(tail))]
+    tail = tail[max(len(tail) - room + len(head), 0) :]
+    if room == limit:
+        return head + tail, True
+    # Whole lines, unless that would cost more than half.
+    if (end := head.rfind("\n") + 1) > len(head) // 2:
+        head = head[:end]
+    if len(tail) < len(after_gap or text) and (start := tail.find("\n") + 1) < len(tail) // 2:
+        tail = tail[start:]
+    left_out = missing + len((text + after_gap).encode()) - len((head + tail).encode())
+    line_end = "\n" if head and not head.endswith("\n") else ""
+    return f"{head}{line_end}[termbus: about {left_out} bytes are left out here]\n{tail}", True

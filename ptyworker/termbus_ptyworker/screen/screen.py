@@ -10,7 +10,6 @@ from termbus_ptyworker.screen.deferred import DeferredLines
 from termbus_ptyworker.screen.effects import Effects
 from termbus_ptyworker.screen.emulator import Emulator
 from termbus_ptyworker.screen.interpreter import MAX_COUNT, Interpreter
-from termbus_ptyworker.screen.modes import APPLICATION_CURSOR
 from termbus_ptyworker.screen.scanner import Scanner
 from termbus_ptyworker.screen.snapshot import rebuild
 from termbus_ptyworker.screen.time_slices import give_way
@@ -46,9 +45,9 @@ class Screen:
         self._scrollback = scrollback
         self._interpreter = Interpreter(self._emulator, theme)
 
-    @property
-    def application_cursor(self) -> bool:
-        return APPLICATION_CURSOR in self._interpreter.modes.dec
+    def has_mode(self, mode: int) -> bool:
+        """Whether this DEC mode is set."""
+        return mode in self._interpreter.modes.dec
 
     @property
     def deferred_bytes(self) -> int:

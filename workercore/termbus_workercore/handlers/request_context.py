@@ -17,6 +17,8 @@ class RequestContext(Struct, frozen=True):
     """Of the run that the request names, or empty."""
     ended: RunSummary | None
     """That run, if it is known to have ended."""
+    key: str | None
+    """The request's, by which a retry is known."""
 
     @property
     def running(self) -> LiveRun | None:

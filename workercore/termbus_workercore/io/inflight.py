@@ -32,6 +32,8 @@ class Flag(IntEnum):
     """The terminal mode that decides what an arrow key sends. It is here so that a key need not wait for the screen."""
     NOT_STARTED = 13
     """The run has a journal, but its program has surely not been started."""
+    BRACKETED_PASTE = 14
+    """The terminal mode that decides how a paste is sent."""
 
 
 class InflightFlags:

@@ -31,3 +31,9 @@ def key_bytes(name: str, *, pty: bool, application_cursor: bool) -> bytes:
         f"there is no key {name!r}: use enter, tab, shift+tab, escape, backspace, space, up, down, left, right, home, "
         "end, pageup, pagedown, insert, delete, f1 to f12, ctrl+LETTER or alt+KEY",
     )
+
+
+def pasted(text: bytes, *, bracketed: bool) -> bytes:
+    """As a terminal sends it. An ESC inside the brackets could close them, and turn the rest into keys."""
+    text = text.replace(b"\r\n", b"\r").replace(b"\n", b"\r")
+    return b"\x1b[200~" + text.replace(b"\x1b", "\u241b".encode()) + b"\x1b[201~" if bracketed and text else text

@@ -7,10 +7,10 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from termbus_contracts.config import KIB
-from termbus_contracts.errors import TermbusError
 from termbus_contracts.escapes.stripping import COMMON, text_of
 from termbus_contracts.escapes.tokenizer import Tokenizer
 from termbus_contracts.events import Chunk
+from termbus_workercore.io.patterns import compile_pattern
 from termbus_workercore.live_run import LiveRun
 from termbus_workercore.probes.prober import Prober, quoted
 
@@ -56,7 +56,7 @@ class OutputProber(Prober):
 
         self.run.io.output.listeners.append(on_output)
         try:
-            return await self._follow_log(await asyncio.to_thread(_compile, self._pattern), grew)
+            return await self._follow_log(await asyncio.to_thread(compile_pattern, self._pattern), grew)
         except TimeoutError:
             limit = f"{self._pattern_seconds:g} s (limits.pattern_seconds)"
             self.not_yet(f"the pattern took more than {limit} on one line. Make it simpler")
@@ -89,12 +89,3 @@ class OutputProber(Prober):
                     return True
                 self._last_line = line
         return False
-
-
-def _compile(pattern: str) -> "regex.Pattern[str]":
-    import regex
-
-    try:
-        return regex.compile(pattern)
-    except regex.error as error:
-        raise TermbusError("INVALID", f"{quoted(pattern)} is not a regular expression: {error}") from None

@@ -143,7 +143,7 @@ class StackPlanner:
 
     async def _plan(self, stack: Stack, request: StackUp, background: Collection[str] = ()) -> StackPlan:
         others = (it for it in self._controller.all.values() if it.root != stack.root and not it.taken_down)
-        kept = {} if stack.taken_down else stack.plans
+        kept, wanted = {} if stack.taken_down else stack.plans, stack.wanted()
         plan = await self._pool.ask_any(
             PlanStack(
                 TaskFolder(self._workspaces.root_of(request.workspace), stack.root),
@@ -157,7 +157,9 @@ class StackPlanner:
         )
         for process in plan.processes:
             spec = with_traits(process.spec, request).sized(request.cols, request.rows)
-            process.spec = structs.replace(spec, id=None, workspace=request.workspace, caller=None)
+            # A process that is up keeps the origin of whoever started it.
+            origin = kept[process.key].spec.origin if process.key in kept and process.key in wanted else request.origin
+            process.spec = structs.replace(spec, id=None, workspace=request.workspace, caller=None, origin=origin)
         return plan
 
     async def _unstored_secrets(self, stack: Stack, request: StackUp) -> list[str]:

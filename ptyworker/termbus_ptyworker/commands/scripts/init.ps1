@@ -1,0 +1,84 @@
+# Read by PowerShell after the user's own profile. It adds the marks that marks.py describes.
+
+$Global:__Termbus = @{
+    Mark = "`e]7717;$env:TERMBUS_SHELL_SECRET"; LineFile = $env:TERMBUS_SHELL_LINE_FILE
+    Prompts = 0; Code = 0; Running = $false; NativeCode = $null; LastError = $null; Prompt = $null
+    ReadLine = $function:PSConsoleHostReadLine
+}
+$env:TERMBUS_SHELL_SECRET = $env:TERMBUS_SHELL_LINE_FILE = $null
+
+function Global:__TermbusSend([string]$Kind, [string]$Fields) {
+    $text = $Fields.Replace('%', '%25').Replace("`n", '%0A').Replace("`t", '%09') -replace '\p{Cc}', '?'
+    [Console]::Write("$($__Termbus.Mark);$($__Termbus.Prompts);$Kind;$text`a")
+}
+
+if (-not $__Termbus.ReadLine) {
+    __TermbusSend unsupported 'its PowerShell has not loaded PSReadLine'
+    return
+}
+
+function Global:__TermbusDone([bool]$Succeeded) {
+    if (-not $__Termbus.Running) { return }
+    $__Termbus.Running = $false
+    $__Termbus.Code = if ($Succeeded) { 0 } else { __TermbusFailure }
+    __TermbusSend done ''
+}
+
+# A command may define the prompt anew, and may call the old one from that. So each wrapper has its own prompt to call.
+function Global:__TermbusWrapPrompt($Wrapped) {
+    $function:Global:prompt = {
+        $succeeded = $?
+        __TermbusDone $succeeded
+        # This is the only way to give the user's prompt a false $?.
+        if (-not $succeeded) { Write-Error '' -ErrorAction Ignore }
+        & $Wrapped
+    }.GetNewClosure()
+    $__Termbus.Prompt = $function:prompt
+}
+
+# Only a program leaves an exit code, and that stays through later commands. A cmdlet that fails leaves an error.
+function Global:__TermbusFailure {
+    $last = Get-History -Count 1
+    if ($last -and $last.ExecutionStatus -eq 'Stopped') { return 130 }
+    $code = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
+    $newError = $Error.Count -and -not [object]::ReferenceEquals($Error[0], $__Termbus.LastError)
+    if ($code -and ($code -ne $__Termbus.NativeCode -or -not $newError)) { $code } else { 1 }
+}
+
+function Global:PSConsoleHostReadLine {
+    $succeeded = $?
+    __TermbusDone $succeeded
+    if ($function:prompt -ne $__Termbus.Prompt) { __TermbusWrapPrompt $function:prompt }
+    $__Termbus.Prompts++
+    __TermbusSend prompt "$($__Termbus.Code);$PWD"
+    if (-not $succeeded) { Write-Error '' -ErrorAction Ignore }
+    $line = & $__Termbus.ReadLine
+    if ($line.Trim()) {
+        $__Termbus.Running = $true
+        $__Termbus.Code = 0
+        $__Termbus.NativeCode = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
+        $__Termbus.LastError = if ($Error.Count) { $Error[0] }
+        __TermbusSend start "0;$($line.Substring(0, [Math]::Min($line.Length, 4000)))"
+    }
+    $line
+}
+
+# AcceptLine would wait for the rest of an unfinished line, where Invoke-Expression reports it.
+$__Termbus.Take = {
+    if (-not [IO.File]::Exists($__Termbus.LineFile)) { return }
+    $id, $line = [IO.File]::ReadAllText($__Termbus.LineFile).Split("`n", 2)
+    $typed = $cursor = $tokens = $errors = $null
+    [Microsoft.PowerShell.PSConsoleReadLine]::GetBufferState([ref]$typed, [ref]$cursor)
+    if ($typed) { return __TermbusSend busy $id }
+    $null = [Management.Automation.Language.Parser]::ParseInput($line, [ref]$tokens, [ref]$errors)
+    if ($errors) {
+        $line = "Invoke-Expression '$([Management.Automation.Language.CodeGeneration]::EscapeSingleQuotedStringContent($line))'"
+    }
+    __TermbusSend taken $id
+    [Microsoft.PowerShell.PSConsoleReadLine]::Insert($line)
+    [Microsoft.PowerShell.PSConsoleReadLine]::AcceptLine()
+}
+Set-PSReadLineKeyHandler -Chord "`u{e717}" -ScriptBlock $__Termbus.Take
+if ((Get-PSReadLineOption).EditMode -eq 'Vi') {
+    Set-PSReadLineKeyHandler -Chord "`u{e717}" -ScriptBlock $__Termbus.Take -ViMode Command
+}

@@ -1,0 +1,18 @@
+"""Running a line in a terminal, and waiting for its commands."""
+
+from tests.support.waiting import until
+
+
+def run(terminal, line):
+    result = terminal.exec(line, wait=30)
+    assert result.command.ended, terminal.screen().text
+    assert (result.command.line, result.truncated) == (line, False)
+    return result.output, result.command.exit_code
+
+
+def ended_commands(terminal, count):
+    def ended():
+        found = [it for it in terminal.commands() if it.ended]
+        return len(found) >= count and found
+
+    return until(ended, f"{count} commands to end")
