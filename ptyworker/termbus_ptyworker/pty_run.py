@@ -229,7 +229,7 @@ class PtyRun(LiveRun):
     def _is_editor_reading(self) -> bool:
         """Whether a key would reach the shell's line editor, and not a command that has been typed ahead."""
         terminal = self._terminal
-        if terminal is None or not terminal.takes_single_keys():
+        if terminal is None or terminal.line_rules():
             return False
         return terminal.probe.first_is_in_foreground() and not terminal.probe.has_unread_input()
 

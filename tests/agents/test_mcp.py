@@ -21,7 +21,9 @@ TOOLS = {"run", "open_terminal", "exec", "send", "screen", "read", "wait", "stop
 async def agent(stack, *flags, mode="auto"):
     """As Codex starts a server: with almost no environment."""
     env = {"STACK_MARK": stack.mark, "HOME": str(stack.user_home), "SHELL": "/bin/bash"}
-    server = StdioServerParameters(command=TERMBUS, args=["mcp", "--home", str(stack.home), *flags], cwd=stack.root, env=env)
+    server = StdioServerParameters(
+        command=TERMBUS, args=["mcp", "--home", str(stack.home), *flags], cwd=stack.root, env=env
+    )
     async with Client(server, mode=mode) as client:
 
         async def call(tool, *, fails=False, **arguments):
@@ -46,7 +48,10 @@ async def test_an_agent_serves_tests_answers_and_comes_back(stack, mode):
 
         await call("open_terminal", name="work")
         await call("exec", terminal="work", line="code=3; mkfifo go")
-        assert await call("exec", terminal="work", line="echo 1 failed; (exit $code)") == "command 2: exit code 3\n1 failed\n"
+        assert (
+            await call("exec", terminal="work", line="echo 1 failed; (exit $code)")
+            == "command 2: exit code 3\n1 failed\n"
+        )
 
         asked = await call("exec", terminal="work", line="read -p 'Sure? ' answer; echo got $answer", wait=600)
         assert ("waiting for input" in asked, asked.endswith("Sure? ")) == (True, True)
@@ -87,7 +92,11 @@ async def test_it_reads_its_folders_runs_and_changes_only_its_own_and_those_allo
     outside = stack.start("echo", "secret", cwd=str(tmp_path))
     async with agent(stack, "--allow", "shared") as call:
         assert "$" in await call("read", target="mine")
-        for tool, arguments in [("send", {"target": "mine"}), ("stop", {"target": "mine"}), ("exec", {"terminal": "mine", "line": "exit"})]:
+        for tool, arguments in [
+            ("send", {"target": "mine"}),
+            ("stop", {"target": "mine"}),
+            ("exec", {"terminal": "mine", "line": "exit"}),
+        ]:
             assert f"--allow {mine.id}" in await call(tool, fails=True, **arguments)
         assert "exit code 0" in await call("exec", terminal=shared.id, line="true")
         assert "is outside" in await call("read", target=outside.id, fails=True)

@@ -6,7 +6,9 @@ from tests.support.waiting import until
 def test_exec_prints_the_output_and_exits_with_the_code_and_history_lists_it(stack, sh):
     sh("termbus new --name api; mkdir sub")
     assert sh("termbus exec api 'cd sub; export WHO=me'").returncode == 0
-    done = sh(r"""termbus exec api 'echo $WHO ${PWD##*/}; printf "1%%\r"; sleep 0.2; printf "\e[1m99%%\e[m"; (exit 3)'""")
+    done = sh(
+        r"""termbus exec api 'echo $WHO ${PWD##*/}; printf "1%%\r"; sleep 0.2; printf "\e[1m99%%\e[m"; (exit 3)'"""
+    )
     assert (done.returncode, done.stdout, done.stderr) == (3, "me sub\n99%", "")
     assert sh("termbus exec api 'seq 100000'").stdout == "".join(f"{number}\n" for number in range(1, 100_001))
     result = json.loads(sh("termbus exec api 'echo hi' --json").stdout)
@@ -17,7 +19,10 @@ def test_exec_prints_the_output_and_exits_with_the_code_and_history_lists_it(sta
     busy = sh("termbus exec api true")
     assert (busy.returncode, "is running command 5, 'echo early; sleep 600'" in busy.stderr) == (125, True)
     rows = [line.split("\t") for line in sh("termbus history api").stdout.splitlines()]
-    assert [(row[0], row[1], row[5]) for row in rows[3:]] == [("4", "0", "echo hi"), ("5", "running", "echo early; sleep 600")]
+    assert [(row[0], row[1], row[5]) for row in rows[3:]] == [
+        ("4", "0", "echo hi"),
+        ("5", "running", "echo early; sleep 600"),
+    ]
     assert json.loads(sh("termbus history api --json").stdout)[1]["cwd"] == str(stack.root / "sub")
     assert sh("termbus history api 4").stdout == "hi\n"
 
@@ -36,7 +41,9 @@ def test_ctrl_c_interrupts_the_command_and_a_question_is_explained(stack, outer)
 
 
 def test_expect_takes_a_pattern_and_send_a_paste(stack, sh):
-    run = stack.start(shell=r"seq 20000; printf 'on \033[1mhttp://localhost:%s\033[m (é)\r\n' 8123; sleep 600", pty=True)
+    run = stack.start(
+        shell=r"seq 20000; printf 'on \033[1mhttp://localhost:%s\033[m (é)\r\n' 8123; sleep 600", pty=True
+    )
     assert sh(f"termbus expect {run.id} --regex 'http://\\S+'").stdout == "http://localhost:8123\n"
     seen = json.loads(sh(rf"termbus expect {run.id} --regex '^on .*:(\d+) \((\w)\)(!)?$' --json").stdout)
     assert (seen["groups"], seen["offset"]) == (["8123", "é", None], len(stack.output(run).rstrip()))

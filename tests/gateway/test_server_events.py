@@ -39,7 +39,9 @@ async def next_events(response, last):
     """(event, data, id), up to and with the first for which `last` is true."""
     found = []
     while not found or not last(*found[-1][:2]):
-        fields = dict(line.split(": ", 1) for line in (await response.content.readuntil(b"\n\n")).decode().split("\n")[:-2])
+        fields = dict(
+            line.split(": ", 1) for line in (await response.content.readuntil(b"\n\n")).decode().split("\n")[:-2]
+        )
         found.append((fields["event"], json.loads(fields["data"]), fields["id"]))
     return found
 

@@ -49,5 +49,8 @@ def test_marks_are_found_at_their_offsets_however_the_output_is_split(cuts):
     raw = b"x\x1b]7717;other;3;done;\x07" + start + b"\x1b[mout" + cut_short + b"\x1b]7717;key;4;prompt;2;/\x07$ "
     finder, edges = MarkFinder("key"), [0, *sorted(cut for cut in cuts if cut < len(raw)), len(raw)]
     marks = [mark for a, b in zip(edges, edges[1:], strict=False) for mark in finder.feed(Chunk(a, "pty", raw[a:b]))]  # noqa: RUF007
-    assert [(it.kind, it.prompt, it.number, it.text) for it in marks] == [("start", 3, 0, "a\nb;c"), ("prompt", 4, 2, "/")]
+    assert [(it.kind, it.prompt, it.number, it.text) for it in marks] == [
+        ("start", 3, 0, "a\nb;c"),
+        ("prompt", 4, 2, "/"),
+    ]
     assert raw[marks[0].offset : marks[0].end] == start

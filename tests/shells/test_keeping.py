@@ -37,7 +37,10 @@ def test_commands_are_published_and_paged_and_the_oldest_are_dropped(cold_stack,
     stack, terminal = request.getfixturevalue("stack"), request.getfixturevalue("open_shell")("bash")
     with subscription(stack, f"term:{terminal.id}:command") as receive:
         run(terminal, "(exit 3)")
-        assert [(body["status"], body["exit_code"]) for _, body in (receive(), receive())] == [("running", None), ("ended", 3)]
+        assert [(body["status"], body["exit_code"]) for _, body in (receive(), receive())] == [
+            ("running", None),
+            ("ended", 3),
+        ]
     for number in range(2, 25):
         run(terminal, f"echo {number}")
     assert [it.line for it in terminal.commands()] == [f"echo {number}" for number in range(15, 25)]

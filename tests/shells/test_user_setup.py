@@ -22,7 +22,9 @@ def test_bash_keeps_the_users_prompt_command_aliases_and_history(stack, open_she
     shows(stack, terminal, "before\nhello\nlast was 3\n$")
     assert run(terminal, ": kept") == ("", 0)
     assert run(terminal, "echo $_ $(env | grep -ci termbus_shell)") == ("kept 0\n", 0)
-    for number, keys in enumerate([" echo hidden" + " long" * 30 + "\x01\x06\x06\x04c", "echo twice", "echo twice", "!!"], 4):
+    for number, keys in enumerate(
+        [" echo hidden" + " long" * 30 + "\x01\x06\x06\x04c", "echo twice", "echo twice", "!!"], 4
+    ):
         terminal.write(keys + "\r")
         ended_commands(terminal, number)
     assert [it.line for it in terminal.commands(since=3)] == ["echo hidden" + " long" * 30, *["echo twice"] * 3]

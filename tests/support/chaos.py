@@ -96,7 +96,12 @@ def chaos(stack, kills, seed, runs_between_faults=6):
             done.set()
     for load in loads:
         load.result()
-    return Counter(fault.name for fault in faults) + loads[-2].result() + loads[-1].result() + _audit(stack, results, faults)
+    return (
+        Counter(fault.name for fault in faults)
+        + loads[-2].result()
+        + loads[-1].result()
+        + _audit(stack, results, faults)
+    )
 
 
 def _faults(rng, kills):
@@ -244,7 +249,10 @@ def _audit(stack, results, faults):
     listed, cursor = {}, None
     while cursor or not listed:
         page = stack.call(ListRuns(limit=1000, cursor=cursor))
-        listed, cursor = listed | {run.id: run.status for run in page.runs if not run.stack and run.kind == "task"}, page.cursor
+        listed, cursor = (
+            listed | {run.id: run.status for run in page.runs if not run.stack and run.kind == "task"},
+            page.cursor,
+        )
     assert listed == {result.run.id: result.run.status for result in results}
     starts = Counter((stack.root / "starts").read_text().split())
     logged = Counter((entry.id, entry.type) for entry in activity(stack))

@@ -38,7 +38,7 @@ class Tools:
         seconds it goes on, so start a server with wait=0 and a name, and then call `wait` with the text that it prints.
         """
         deadline = time.monotonic() + wait
-        handle = await self._client.start(shell=command, pty=True, **self._options(name, cwd))
+        handle = await self._client.start(**self._options(name, cwd) | RunOptions(shell=command, pty=True))
         return await self._await_run(handle.run, "waiting", deadline)
 
     async def open_terminal(self, name: str | None = None, cwd: str | None = None, profile: str | None = None) -> str:

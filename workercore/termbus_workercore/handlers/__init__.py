@@ -3,4 +3,14 @@
 from termbus_workercore.handlers import control, expecting, files, inspecting, planning, probing, reading
 from termbus_workercore.handlers.request_context import HANDLERS, RequestContext
 
-__all__ = ["HANDLERS", "RequestContext", "control", "expecting", "files", "inspecting", "planning", "probing", "reading"]
+__all__ = [
+    "HANDLERS",
+    "RequestContext",
+    "control",
+    "expecting",
+    "files",
+    "inspecting",
+    "planning",
+    "probing",
+    "reading",
+]

@@ -1,6 +1,5 @@
 """Requests that read what a run has produced, whether it is live or has ended."""
 
-
 from termbus_contracts.log_search import SearchLogs, SearchResult
 from termbus_contracts.operations.output import (
     GetPreview,
