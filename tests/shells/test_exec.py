@@ -94,7 +94,9 @@ def test_it_works_with_starship_and_in_vi_mode(stack, open_shell, shell):
     terminal = open_shell(shell, rc=f"{VI_MODE[shell]}\n{STARSHIP[shell]}")
     assert run(terminal, "sh -c 'echo one; exit 6'") == ("one\n", 6)
     terminal.expect("<6>>")
-    terminal.write("\x1b0")
+    terminal.write("\x1b")
+    # A key that follows Escape at once would be taken for Alt and that key.
+    terminal.expect(idle=0.6)
     assert run(terminal, "/bin/echo in command mode") == ("in command mode\n", 0)
     terminal.expect("<>>")
 

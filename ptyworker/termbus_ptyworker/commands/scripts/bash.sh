@@ -31,7 +31,7 @@ if ((__termbus_version < 404)); then
     return
 fi
 
-__termbus_prompts=0 __termbus_status=0 __termbus_next_entry=0 __termbus_start='' __termbus_histexpand=''
+__termbus_prompts=0 __termbus_status=0 __termbus_last_entry='' __termbus_start='' __termbus_histexpand=''
 __termbus_ps0='${__termbus_start:-$(__termbus_start_typed 2>/dev/null)}'
 __termbus_ps1='\[\e]7717;prompt\a\]'
 # The braces keep these out of the trace of `set -x`. bash-preexec would take what is inside them for a command.
@@ -52,7 +52,7 @@ __termbus_send() { # KIND FIELDS
 __termbus_start_typed() {
     local entry
     entry=$(HISTTIMEFORMAT='' builtin history 1)
-    if [[ $entry =~ ^\ *([0-9]+)[\ *]\ (.*) ]] && ((BASH_REMATCH[1] >= __termbus_next_entry)); then
+    if [[ $entry != "$__termbus_last_entry" && $entry =~ ^\ *([0-9]+)[\ *]\ (.*) ]]; then
         __termbus_send start "${BASH_REMATCH[1]};${BASH_REMATCH[2]:0:4000}"
     else
         __termbus_send start '0;'
@@ -67,10 +67,10 @@ __termbus_done() {
 
 # From 5.1 on, each element of PROMPT_COMMAND gets the command's own $?, whatever the user puts before ours later.
 __termbus_prompt() {
-    local status=$? entry='\!'
+    local status=$?
     [[ ${PROMPT_COMMAND@a} == *a* ]] || status=$__termbus_status
     [[ $__termbus_histexpand ]] && set -H
-    __termbus_start='' __termbus_histexpand='' __termbus_next_entry=${entry@P}
+    __termbus_start='' __termbus_histexpand=''
     # A theme may have written either prompt anew.
     if shopt -q promptvars; then
         [[ ${PS0-} == *"$__termbus_ps0"* ]] || PS0=${PS0-}$__termbus_ps0
@@ -79,6 +79,7 @@ __termbus_prompt() {
     [[ $__termbus_last == __* ]] && __bp_interactive_mode
     ((++__termbus_prompts))
     __termbus_send prompt "$status;$PWD" >/dev/tty
+    __termbus_last_entry=$(HISTTIMEFORMAT='' builtin history 1)
 }
 
 # A function that a key runs cannot accept the line. So it binds the key that follows its own to do that, or nothing.

@@ -53,7 +53,7 @@ function Global:PSConsoleHostReadLine {
     __TermbusSend prompt "$($__Termbus.Code);$PWD"
     if (-not $succeeded) { Write-Error '' -ErrorAction Ignore }
     $line = & $__Termbus.ReadLine
-    if ($line.Trim()) {
+    if ($line -match '(?m)^\s*[^\s#]') {
         $__Termbus.Running = $true
         $__Termbus.Code = 0
         $__Termbus.NativeCode = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
