@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from termbus_contracts.errors import TermbusError
+from termbus_contracts.field_errors import explain
 from termbus_contracts.fields import Request
 
 T = TypeVar("T")
@@ -79,22 +80,6 @@ def validate(value: object, shape: type[T], what: str) -> T:
         return convert(value, shape)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise TermbusError("INVALID", f"{what}: {explain(error)}") from None
-
-
-def explain(error: Exception) -> str:
-    """msgspec's error message, with our regular expressions described in words."""
-    text = str(error).replace("`$.", "`")
-    if "matching regex" not in text:
-        return text
-    expected = "text without NUL characters"
-    if "A-Za-z0-9][" in text:
-        expected = "1 to 64 of A-Z a-z 0-9 . _ -, starting with a letter or digit"
-    elif "x00=" in text:
-        expected = "a variable's name, without `=` or NUL"
-    elif "x00" not in text:
-        return text
-    _, at, place = text.partition(" - at ")
-    return f"Expected {expected}{at}{place}"
 
 
 def pack_request(request: Request[Any], ref: Ref = None, key: str | None = None) -> bytes:

@@ -8,8 +8,9 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from termbus_contracts import untrusted, wire
+from termbus_contracts import untrusted
 from termbus_contracts.errors import TermbusError
+from termbus_contracts.field_errors import explain
 from termbus_contracts.fields import R, Request
 from termbus_gateway.context import context_of
 from termbus_runtime.requests import as_termbus_error
@@ -97,4 +98,4 @@ def _convert(values: dict[str, Any], shape: type[T], *, strict: bool) -> T:
     try:
         return msgspec.convert(values, shape, strict=strict)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise TermbusError("INVALID", f"{getattr(shape, 'op', 'the request')}: {wire.explain(error)}") from None
+        raise TermbusError("INVALID", f"{getattr(shape, 'op', 'the request')}: {explain(error)}") from None

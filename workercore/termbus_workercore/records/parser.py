@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from termbus_contracts import wire
+from termbus_contracts.field_errors import explain
 from termbus_contracts.fields import Record
 
 
@@ -70,7 +71,7 @@ class RecordParser:
                 raise ValueError(f"it is nested more than {_MAX_DEPTH} deep")
             wire.pack(record)
         except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
-            self._skip(wire.explain(error))
+            self._skip(explain(error))
             return None
         return record
 
