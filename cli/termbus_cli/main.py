@@ -14,10 +14,15 @@ def main() -> None:
     if sys.argv[1:] == ["ls"]:
         _list_runs()
         return
+    from termbus_cli.failures import print_failure
     from termbus_cli.verb_group import Interrupted, termbus
 
     try:
         termbus.main(sys.argv[1:], prog_name="termbus", windows_expand_args=False)
+    except OSError as error:
+        # `--help` and `--version` print before any verb is invoked.
+        print_failure(error)
+        sys.exit(1)
     except Interrupted:
         from termbus_cli import console
 
@@ -54,7 +59,7 @@ def _list_runs() -> None:
     # Garbage collection during the imports frees nothing, and takes a tenth of this short process's time.
     gc.disable()
     from termbus import Client
-    from termbus_cli.printing import print_notice
+    from termbus_cli.failures import discard_stdout, print_failure
     from termbus_cli.run_list import print_runs, recent_runs
     from termbus_contracts.errors import TermbusError
     from termbus_contracts.operations.catalog import ListRuns
@@ -65,7 +70,6 @@ def _list_runs() -> None:
             print_runs(client, *recent_runs(client, ListRuns()))
     except (TermbusError, OSError, KeyboardInterrupt) as error:
         if not isinstance(error, BrokenPipeError | KeyboardInterrupt):
-            print_notice(str(error))
-        # Python would complain at exit about what it could not flush.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            print_failure(error)
+        discard_stdout()
         sys.exit(1)

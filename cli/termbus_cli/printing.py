@@ -31,8 +31,16 @@ _WRAPPED_COLUMNS = ("REASON",)
 
 
 def print_line(line: str) -> None:
-    sys.stdout.write(line + "\n")
-    sys.stdout.flush()
+    _write(line + "\n")
+
+
+def _write(text: str) -> None:
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError as error:
+        error.filename = "the output"
+        raise
 
 
 def print_notice(message: str) -> None:
@@ -50,8 +58,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
         Console().print(make_table(headings, rows))
     else:
-        sys.stdout.write("".join("\t".join(map(format_cell, row)) + "\n" for row in rows))
-        sys.stdout.flush()
+        _write("".join("\t".join(map(format_cell, row)) + "\n" for row in rows))
 
 
 def make_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> "Table":

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from termbus_cli.safe_text import visible
+from termbus_cli.failures import print_failure
 from termbus_contracts.errors import TermbusError
 
 SECTIONS = {
@@ -66,7 +66,7 @@ class VerbGroup(click.Group):
             # click ends quietly on this.
             raise
         except (TermbusError, OSError) as error:
-            click.echo(f"termbus: {visible(str(error))}", err=True)
+            print_failure(error)
             ctx.exit(OWN_FAILURE if ctx.invoked_subcommand in _EXIT_WITH_RUNS_CODE else 1)
         except click.UsageError as error:
             if ctx.invoked_subcommand in _EXIT_WITH_RUNS_CODE:

@@ -1,6 +1,7 @@
 """Starting a service as a process of its own."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
@@ -52,4 +53,6 @@ class ServiceProcess:
         lines = []
         with suppress(OSError):
             lines = self._stderr.read_bytes()[self._stderr_start :].decode(errors="replace").strip().splitlines()
+            if not lines and not shutil.disk_usage(self._stderr.parent).free:
+                return f"a service could not start, and the disk of {self._stderr.parent} is full: free some space"
         return lines[-1] if lines else f"a service exited with code {self.popen.returncode}: see {self._stderr}"

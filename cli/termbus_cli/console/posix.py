@@ -88,6 +88,9 @@ def write_all(descriptor: int, data: bytes) -> None:
         except BlockingIOError:
             # Node.js, for one, hands its children non-blocking pipes.
             select.select([], [descriptor], [])
+        except OSError as error:
+            error.filename = "the output"
+            raise
 
 
 @contextmanager

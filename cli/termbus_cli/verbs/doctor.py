@@ -14,6 +14,7 @@ from msgspec import to_builtins
 
 from termbus import Client
 from termbus._bus.home import Home
+from termbus_cli.failures import describe
 from termbus_cli.gateway_calls import ask_gateway
 from termbus_cli.safe_text import visible
 from termbus_cli.verbs.status import collect_status
@@ -59,7 +60,7 @@ def _check(name: str, check: Callable[[Home], str], home: Home) -> bool:
         verdict, detail = click.style("ok    ", fg="green"), check(home)
         passed = True
     except (TermbusError, OSError) as error:
-        verdict, detail, passed = click.style("FAILED", fg="red"), str(error), False
+        verdict, detail, passed = click.style("FAILED", fg="red"), describe(error), False
     click.echo(f"{verdict}  {name:<9} {visible(detail)}")
     return passed
 

@@ -1,0 +1,32 @@
+"""Telling a person of the error that ends a verb."""
+
+import errno
+import os
+import sys
+
+from termbus_cli.safe_text import visible
+from termbus_contracts.errors import TermbusError
+
+_NO_ROOM = {errno.ENOSPC: "the disk is full", errno.EDQUOT: "your disk quota is used up"}
+
+
+def describe(error: TermbusError | OSError) -> str:
+    """Python's own text for an OSError starts with its number."""
+    if isinstance(error, TermbusError) or not error.strerror:
+        return str(error)
+    if cause := _NO_ROOM.get(error.errno or 0):
+        return f"{error.filename or 'a file'} cannot be written, since {cause}: free some space"
+    return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+
+
+def print_failure(error: TermbusError | OSError) -> None:
+    print(f"termbus: {visible(describe(error))}", file=sys.stderr, flush=True)
+    try:
+        sys.stdout.flush()
+    except OSError:
+        discard_stdout()
+
+
+def discard_stdout() -> None:
+    """At exit, Python would complain about what it could not flush, and change the exit code to 120."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
