@@ -30,4 +30,6 @@ def print_if_paused(client: Client, run: Run) -> bool:
 def print_if_queued(client: Client, run: Run) -> None:
     """A pause has no end of its own, so unlike an ordinary wait it is also told where stderr is a file."""
     if not print_if_paused(client, run) and run.status == "queued" and os.isatty(2):
-        print_notice(f"run {run.id} is queued")
+        processes = [it.removeprefix("process:") for it in run.blocked_by if it.startswith("process:")]
+        waits = f" until the stack has {', '.join(processes)} ready: see `termbus stack logs -f`" if processes else ""
+        print_notice(f"run {run.id} is queued{waits}")

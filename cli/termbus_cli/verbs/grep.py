@@ -8,12 +8,15 @@ import click
 from termbus import Client, MatchedLine, TermbusError
 from termbus_cli.arguments import any_run, find_run, since_option
 from termbus_cli.display import STDOUT
+from termbus_cli.failures import print_failure
 from termbus_cli.printing import print_json, print_line, print_notice
 from termbus_cli.safe_text import visible
 
 # The exit codes of grep(1).
 _NO_MATCH, _TROUBLE = 1, 2
 _MAX_NAME = 24
+# As many as one request takes.
+_MAX_RUNS = 1000
 
 
 @click.command("grep")
@@ -45,6 +48,7 @@ def command(
     """Search the kept output of all runs, or of some.
 
     PATTERN is a regular expression, as in Python. Lines are searched without their escape sequences, newest run first.
+    The name of a stack's process means every start of it.
     It exits with 0 if a line matched, 1 if none did, and 2 if something went wrong or a run could not be searched.
 
     \b
@@ -57,7 +61,7 @@ def command(
         with Client() as client:
             lines = client.grep(
                 pattern,
-                [find_run(client, target).id for target in targets],
+                [id for target in targets for id in _ids(client, target, _MAX_RUNS // len(targets))],
                 fixed=fixed,
                 ignore_case=ignore_case,
                 since_time=since,
@@ -68,9 +72,21 @@ def command(
     except BrokenPipeError:
         raise
     except (TermbusError, OSError) as error:
-        print_notice(str(error))
+        print_failure(error)
         context.exit(_TROUBLE)
     context.exit(0 if found else _NO_MATCH)
+
+
+def _ids(client: Client, target: str, most: int) -> list[str]:
+    """For a process's name, all its starts: the cause of a crash is in the one before the latest."""
+    run = find_run(client, target)
+    if not run.stack or target != run.process:
+        return [run.id]
+    of_stack = client.runs(stack=run.stack, limit=None)
+    ids = [it.id for it in of_stack if (it.process, it.task) == (run.process, run.task)]
+    if len(ids) > (most := max(most, 1)):
+        print_notice(f"only the last {most} starts of {target} are searched: leave out its name to search all runs")
+    return ids[:most] or [run.id]
 
 
 def _print(lines: Iterable[MatchedLine], *, as_json: bool, ids_only: bool, bare: bool) -> bool:

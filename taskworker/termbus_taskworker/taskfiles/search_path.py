@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from pathlib import Path
 
+from termbus_contracts.errors import TermbusError
 from termbus_contracts.workers import TaskFolder
 from termbus_taskworker.taskfiles.task import Task
 from termbus_taskworker.taskfiles.task_index import TaskIndex, has_task_file
@@ -33,6 +34,9 @@ class SearchPath:
             if index.claims(name):
                 return index, index.find(name)
             searched.append(index)
+        if any(index.process(name) for index in searched):
+            cause = f"there is no task {name!r}, but a process of that name"
+            raise TermbusError("NOT_FOUND", f"{cause}: start it with `termbus stack up {name}`")
         explains = max(searched, key=lambda index: (bool(index.similar(name)), bool(index.tasks or index.problems)))
         raise explains.not_found(name, str(self))
 

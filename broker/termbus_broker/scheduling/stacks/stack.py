@@ -77,6 +77,10 @@ class Stack(StoredStack):
         wanted = self.with_needs(keys)
         resting = [key for key in wanted if goal(self.lives[key]) in AT_REST]
         fresh = self.with_needs(key for key in resting if self.plans[key].kind != "task")
+        # One that could not have started without this request counts as started by it, so Ctrl+C takes it down too.
+        for key in wanted:
+            if self._is_stuck(key):
+                self.lives[key] = replace(self.lives[key], request_key=request_key)
         for key in resting:
             if key in fresh or not self.is_satisfied(key):
                 self.lives[key] = transitions.start(self.lives[key], self.plans[key], request_key)
@@ -158,12 +162,15 @@ class Stack(StoredStack):
     def _needs(self, key: str) -> list[str]:
         return self.plans[key].needs if key in self.plans else []
 
+    def _is_stuck(self, key: str) -> bool:
+        """Whether it waits for something that has failed or is stopped."""
+        obstacle = self.obstacle(key) if self.lives[key].state == "blocked" else None
+        return obstacle is not None and self.lives[obstacle].state in AT_REST
+
     def _is_active(self, key: str) -> bool:
         state = self.lives[key].state
-        if state in ("failed", "exited"):
+        if state in ("failed", "exited") or self._is_stuck(key):
             return bool(self.plans[key].watch)
-        if state == "blocked" and (obstacle := self.obstacle(key)):
-            return self.lives[obstacle].state not in AT_REST or bool(self.plans[key].watch)
         return state != "stopped"
 
     def _info(self, key: str) -> ProcessInfo:

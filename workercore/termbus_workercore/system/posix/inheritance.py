@@ -52,7 +52,8 @@ class Inheritance:
                     raise OSError("its caller is on another machine")
                 self._descriptors = take_descriptors(path, env, records, until_spawned)
             except (FileNotFoundError, ConnectionError):
-                self._warnings.append(f"{NO_DESCRIPTORS}: the caller has gone, or is out of the worker's reach")
+                cause = "the caller has gone, or is out of the worker's reach, or an earlier try took them"
+                self._warnings.append(f"{NO_DESCRIPTORS}: {cause}")
             except OSError as error:
                 self._warnings.append(f"{NO_DESCRIPTORS}: {error.strerror or error}")
         return list(self._descriptors.values())
