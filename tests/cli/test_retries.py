@@ -20,7 +20,8 @@ def test_run_and_task_tell_each_retry_and_leave_piped_input_alone(stack, sh):
 def test_at_a_terminal_each_try_can_prompt_and_ctrl_c_ends_the_tries(stack, outer):
     (stack.root / "job").write_text('echo >>$1; echo "$1$(wc -l <$1)?"; read word </dev/tty; exit 3')
     for name, flag in (("piped", ""), ("pty", "--pty")):
-        outer.enter(f"clear; termbus run --retries 5 {flag} sh job {name}; echo {name}=$?")
+        # Ctrl+C ends the shell's list too, so it is the prompt that shows the exit code.
+        outer.enter(f"clear; PS1='{name}=$? '; termbus run --retries 5 {flag} sh job {name}")
         for number in (1, 2):
             outer.shows(f"{name}{number}?")
             outer.enter("no")
