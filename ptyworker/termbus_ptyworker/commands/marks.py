@@ -22,7 +22,8 @@ from termbus_contracts.config import KIB
 from termbus_contracts.events import Chunk
 
 PROMPT_END = b"\x1b]7717;prompt\x07"
-"""Where bash's prompt ends, and the echo of a line begins."""
+ECHO_END = b"\x1b]7717;entered\x07"
+"""In bash, the echo of a line lies between these two."""
 MAX_MARK_BYTES = 64 * KIB
 _ESC, _BEL = b"\x1b", b"\x07"
 

@@ -73,7 +73,7 @@ __termbus_prompt() {
     __termbus_start='' __termbus_histexpand=''
     # A theme may have written either prompt anew.
     if shopt -q promptvars; then
-        [[ ${PS0-} == *"$__termbus_ps0"* ]] || PS0=${PS0-}$__termbus_ps0
+        [[ ${PS0-} == *"$__termbus_ps0"* ]] || PS0='\e]7717;entered\a'${PS0-}$__termbus_ps0
     fi
     [[ ${PS1-} == *"$__termbus_ps1"* ]] || PS1=${PS1-}$__termbus_ps1
     [[ $__termbus_last == __* ]] && __bp_interactive_mode
