@@ -41,6 +41,7 @@ async def serve(service: Service) -> None:
             with suppress(TermbusError):
                 broker.dispatcher.prune()
                 broker.stacks.tick()
+            broker.notifier.tick()
             db.flush()
             forwarder.publish(events.BEAT, wire.pack(events.Beat(broker.registry.revision, broker.activity.seq)))
         await tasks.cancel()

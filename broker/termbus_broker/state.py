@@ -6,6 +6,7 @@ from termbus_broker.catalog.activity import ActivityLog
 from termbus_broker.catalog.database import Database
 from termbus_broker.catalog.stacks import StackTable
 from termbus_broker.catalog.workspaces import WorkspaceTable
+from termbus_broker.notifier import Notifier
 from termbus_broker.scheduling.admission import Admission
 from termbus_broker.scheduling.dispatcher import Dispatcher
 from termbus_broker.scheduling.registry import Registry
@@ -35,6 +36,7 @@ class BrokerState:
         self.activity = ActivityLog(db, config.limits.activity_entries, forwarder.publish)
         self.workspaces = WorkspaceTable(db)
         self.registry = Registry(db, config, self.activity, forwarder.publish)
+        self.notifier = Notifier(config.notify, db, self.registry, pool, tasks)
         self.dispatcher = Dispatcher(db, config, self.registry, pool)
         self.admission = Admission(db, config, self.registry, self.dispatcher, pool, self.workspaces)
         self.stacks = StackController(

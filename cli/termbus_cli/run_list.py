@@ -12,6 +12,7 @@ from termbus_contracts.runs import Run
 RECENT = 50
 # The most that one request may ask for.
 _PAGE_SIZE = 1000
+_MAX_QUESTION = 60
 
 
 def fetch_runs(client: Client, request: ListRuns, limit: int | None) -> tuple[list[Run], bool]:
@@ -51,7 +52,8 @@ def print_runs(client: Client, runs: list[Run], more: bool) -> None:
 def waits_for(run: Run, known: Mapping[str, Run], paused: Collection[str] = ()) -> str | None:
     """What a queued run waits for, or what a running one does that is unusual. A run in `known` goes by its name."""
     if run.substate == "waiting":
-        return "waits for input"
+        asks = run.attention.text[:_MAX_QUESTION] if run.attention else ""
+        return f"waits for input: {asks}" if asks else "waits for input"
     if run.retry_at:
         return f"waits for try {run.attempt + 1} of {run.retries + 1}"
     if run.attempt > 1 and not run.ended:

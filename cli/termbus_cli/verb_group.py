@@ -11,7 +11,7 @@ from termbus_contracts.errors import TermbusError
 SECTIONS = {
     "Start and stop termbus": ("up", "down", "restart", "status", "url", "doctor", "service"),
     "Start something": ("run", "new", "task", "stack", "rerun", "open"),
-    "Look at runs": ("ls", "show", "logs", "grep", "wait", "recording", "activity", "rename"),
+    "Look at runs": ("ls", "show", "logs", "grep", "wait", "notify", "recording", "activity", "rename"),
     "End runs": ("stop", "kill", "rm"),
     "Use a terminal": ("attach", "exec", "history", "send", "screen", "expect", "resize", "tmux"),
     "Set up": ("workspace", "group", "worker", "profiles", "mcp", "completion"),

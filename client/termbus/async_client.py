@@ -15,6 +15,7 @@ from termbus._library import (
     searching,
     stacks,
     starting,
+    waiting,
 )
 from termbus._library.asyncio_backend import AsyncioBackend
 from termbus._library.asyncio_methods import AsyncMethods, iterator, method, method_returning
@@ -87,7 +88,10 @@ class AsyncClient(AsyncMethods[Backend]):
     find = method(client_operations.find)
     runs = method(client_operations.runs)
     grep = iterator(searching.grep)
-    wait = method(client_operations.wait)
+    wait = method(waiting.wait)
+    wait_any = method(waiting.wait_any)
+    notify = method(waiting.notify)
+    mark_seen = method(waiting.mark_seen)
     stop = method(client_operations.stop)
     kill = method(client_operations.kill)
     kill_named = method(client_operations.kill_named)

@@ -15,6 +15,7 @@ from termbus._library import (
     searching,
     stacks,
     starting,
+    waiting,
 )
 from termbus._library.backend import Backend
 from termbus._library.blocking_backend import BlockingBackend, run_sync
@@ -87,7 +88,10 @@ class Client(BlockingMethods[Backend]):
     find = method(client_operations.find)
     runs = method(client_operations.runs)
     grep = iterator(searching.grep)
-    wait = method(client_operations.wait)
+    wait = method(waiting.wait)
+    wait_any = method(waiting.wait_any)
+    notify = method(waiting.notify)
+    mark_seen = method(waiting.mark_seen)
     stop = method(client_operations.stop)
     kill = method(client_operations.kill)
     kill_named = method(client_operations.kill_named)

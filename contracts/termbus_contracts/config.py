@@ -79,6 +79,12 @@ class Profile(Section, frozen=True):
     idle: Rule | None = None
     """The first of these three that holds is the substate of a run that has this program in its foreground."""
 
+    @property
+    def rules(self) -> list[tuple[str, Rule]]:
+        """Each with its substate, in the order in which they are tried."""
+        rules = (("waiting", self.waiting), ("working", self.working), ("idle", self.idle))
+        return [(substate, rule) for substate, rule in rules if rule]
+
 
 class NotifySettings(Section, frozen=True):
     on: list[Literal["waiting", "failed", "succeeded"]] = field(default_factory=lambda: ["waiting", "failed"])
@@ -86,6 +92,11 @@ class NotifySettings(Section, frozen=True):
     """The message is added as its last argument."""
     url: Annotated[str, Meta(pattern=r"^https?://")] | None = None
     """The message is the body of a POST."""
+    timeout: Annotated[float, Meta(gt=0, le=600)] = 10.0
+    """The seconds that each receiver gets for a message."""
+    after_typing: Annotated[float, Meta(ge=0, le=86_400)] = 5.0
+    """For this many seconds after its last input, someone counts as typing in a run."""
+    per_minute: Positive = 30
 
 
 class BusSettings(Section, frozen=True):

@@ -256,7 +256,12 @@ class GetSubstate(Request[SubstateNow]):
     repeat = "safe"
 
 
-class DeliverNotification(Request[Done]):
+class Delivery(Struct):
+    failures: list[str]
+    """Why, for each receiver that did not take the message."""
+
+
+class DeliverNotification(Request[Delivery]):
     """Give a message to the receivers of the broker's `[notify]`."""
 
     op = "deliver_notification"
@@ -267,6 +272,7 @@ class DeliverNotification(Request[Done]):
     message: str
     command: list[str] | None
     url: str | None
+    seconds: float
 
 
 WORKER_OPERATIONS: dict[str, type[Request[Any]]] = {

@@ -33,6 +33,7 @@ def routes(base: str) -> list[web.RouteDef]:
         web.post(f"{run}/{{op}}", runs.operate),
         web.get(f"{api}/find", runs.find),
         web.post(f"{api}/find_or_run", runs.find_or_start),
+        web.post(f"{api}/wait_any", runs.wait_any),
         web.post(f"{api}/dry_run", runs.dry_run),
         web.post(f"{api}/grep", overview.grep),
         web.post(f"{api}/batch/preview", batch.previews),

@@ -56,8 +56,9 @@ class Checkpointer:
         self._stalled = 0
         self._steps = 0
         self._used_at = 0.0
+        self._was_watched = False
         self._unload_after = _FIRST_UNLOAD_SECONDS
-        screen.on_work = lambda working: run.flags.__setitem__(Flag.SCREEN, working)
+        screen.on_work = self._on_work
 
     @property
     def screen_disabled(self) -> bool:
@@ -93,8 +94,9 @@ class Checkpointer:
 
     def tick(self, *, watched: bool) -> None:
         executor, now = self._screen.executor, time.monotonic()
-        if watched or executor.steps != self._steps:
+        if watched or self._was_watched or executor.steps != self._steps:
             self._used_at = now
+        self._was_watched = watched
         self._stalled = self._stalled + 1 if executor.steps == self._steps and self._run.flags[Flag.SCREEN] else 0
         self._steps = executor.steps
         if self._stalled >= _STALLED_TICKS:
@@ -108,6 +110,13 @@ class Checkpointer:
             unused = min(quiet, now - self._used_at) > self._unload_after
             if unused and self._log.end >= _WORTH_UNLOADING_BYTES and not self._crashes:
                 self._start_saving(self._unload)
+        may_shrink = self._screen.may_compress or (self._log.end >= _WORTH_UNLOADING_BYTES and not watched)
+        if self._run.flags[Flag.SCREEN] or (self._screen.caught_up and may_shrink):
+            self._run.request_tick()
+
+    def _on_work(self, working: bool) -> None:
+        self._run.flags[Flag.SCREEN] = working
+        self._run.request_tick()
 
     async def _finish(self) -> None:
         if self._saving:

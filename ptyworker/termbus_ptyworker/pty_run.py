@@ -150,6 +150,7 @@ class PtyRun(LiveRun):
 
     def _apply_size(self) -> None:
         """Give the PTY and the screen the size and theme of the viewer that counts now."""
+        self.request_tick()
         self.save_extra(viewers=[list(request) for request in self._viewers.requests])
         if not self._viewers.requests:
             return
@@ -197,6 +198,7 @@ class PtyRun(LiveRun):
         self._look_at_folder_if_live()
         # A shell may change its folder after the last output, as when it starts a job that prints nothing.
         self._look_at_folder_again = True
+        self.request_tick()
 
     def _look_at_folder_if_live(self) -> None:
         if not self.life.exit and not self.ended.done():

@@ -106,8 +106,12 @@ class RunScreen:
             self.executor.later(lambda: screen.set_theme(THEMES[theme]))
         self._theme = theme
 
+    @property
+    def may_compress(self) -> bool:
+        return self._fed_since_compressed >= _RECOMPRESS_BYTES
+
     def compress(self) -> None:
-        if self._fed_since_compressed >= _RECOMPRESS_BYTES and (screen := self._screen):
+        if self.may_compress and (screen := self._screen):
             self._fed_since_compressed = 0
             self.executor.later(screen.compress)
 

@@ -1,7 +1,9 @@
 """Reading config.toml, and the variables that override it."""
 
 import os
+import re
 import tomllib
+from collections.abc import Iterator
 
 from msgspec import structs
 
@@ -31,4 +33,34 @@ def _read_file(home: Home) -> Config:
         raise TermbusError("INVALID", f"{path} is not UTF-8 text: save it as UTF-8") from None
     except (OSError, tomllib.TOMLDecodeError) as error:
         raise TermbusError("INVALID", f"{path}: {error}") from None
-    return wire.validate(table, Config, str(path))
+    config = wire.validate(table, Config, str(path))
+    for key, fault in (*_faults_in_rules(config), *_faults_in_url(config.notify.url)):
+        raise TermbusError("INVALID", f"{path}: `{key}` {fault}")
+    return config
+
+
+def _faults_in_rules(config: Config) -> Iterator[tuple[str, str]]:
+    for name, profile in config.profiles.items():
+        for substate, rule in profile.rules:
+            # Imported only here, since it would slow the start of every service and verb.
+            import regex
+
+            patterns = {part: pattern for part, pattern in structs.asdict(rule).items() if pattern}
+            if not patterns:
+                yield f"profiles.{name}.{substate}", "needs a `title` or a `screen`"
+            for part, pattern in patterns.items():
+                try:
+                    regex.compile(pattern)
+                except (regex.error, OverflowError, RecursionError) as error:
+                    yield f"profiles.{name}.{substate}.{part}", f"is not a regular expression: {error}"
+
+
+def _faults_in_url(url: str | None) -> Iterator[tuple[str, str]]:
+    if url:
+        from urllib.parse import urlsplit
+
+        try:
+            if not urlsplit(url).hostname or urlsplit(url).port == 0 or not re.fullmatch(r"[!-~]+", url):
+                yield "notify.url", "is not a URL: it needs a host, and %-escapes for spaces and what is not ASCII"
+        except ValueError as error:
+            yield "notify.url", f"is not a URL: {error}"

@@ -152,4 +152,4 @@ def test_ls_at_a_terminal_says_that_a_task_waits_for_a_person(stack, outer):
     run = stack.start("sh", "-c", "read a", pty=True)
     until(lambda: stack.get(run).substate == "waiting")
     outer.enter("termbus ls")
-    outer.shows("(waits for input)")
+    outer.shows("(waits for input: It reads its terminal)")

@@ -23,4 +23,6 @@ class WorkerContext:
     """Sends the broker a run's uid, state and backup."""
     problem: Callable[[str], None]
     """Makes `termbus status` show something that needs a person."""
+    ticking: set[str] = field(default_factory=set)
+    """The uids of the runs that have something due at the next heartbeat. An idle one has nothing."""
     search_process: SearchProcess = field(default_factory=SearchProcess)

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from termbus_contracts.errors import TermbusError
+from termbus_contracts.events import Chunk
 from termbus_contracts.launch import ProcessState, RunSummary, base_name
 from termbus_contracts.operations.process import Hold, Input, Typed
 from termbus_contracts.workers import HEARTBEAT_SECONDS
@@ -71,7 +72,7 @@ class LiveRun(ABC):
         self.io.on_stop_needed = self.stop
         self.io.on_records_progress = lambda position: journal.write(records=position, state=self.reporter.state)
         self.maintenance = LogMaintenance(self.files.log, self._make_recorder(worker, journal), self.may_trim)
-        self.io.output.listeners.append(lambda chunk: self.maintenance.wake())
+        self.io.output.listeners.append(self._on_output)
         self._worker = worker
         self._journal = journal
         self._events: deque[Event] = deque()
@@ -211,10 +212,16 @@ class LiveRun(ABC):
     def release(self, viewer: str) -> None:
         self.io.release(viewer)
 
+    def request_tick(self) -> None:
+        """Any thread may call this."""
+        self._worker.ticking.add(self.uid)
+
     def tick(self, *, broker_reachable: bool) -> None:
-        """Called at each of the worker's heartbeats."""
+        """Called at the worker's next heartbeat after `request_tick`, and after output."""
         if broker_reachable:
             self.io.count_against_lease(HEARTBEAT_SECONDS)
+        if self.spec.backpressure:
+            self.request_tick()
 
     def save_extra(self, **values: object) -> None:
         """The journal is written only if that changes something. A value that is empty is the same as none."""
@@ -451,6 +458,10 @@ class LiveRun(ABC):
             self.on_closed()
 
     # Its parts, and their callbacks.
+
+    def _on_output(self, chunk: Chunk) -> None:
+        self.maintenance.wake()
+        self.request_tick()
 
     def _open_input(self, sink: Sink) -> None:
         input = self.io.open_input(sink, self._journal.entry.input)

@@ -88,6 +88,8 @@ class Worker:
         self._unacknowledged: dict[str, LiveRun | None] = {}
         """Closed runs whose end the broker has yet to acknowledge. None for one that failed before it had a journal."""
         self._discard_when_closed: set[str] = set()
+        self._sent_offsets: dict[str, int] = {}
+        """The end of each live run's output, as the broker was last told."""
         self._tasks = BackgroundTasks()
         self._broker = BrokerConnection(service, self)
         self._context = WorkerContext(
@@ -126,6 +128,8 @@ class Worker:
 
     def on_registered(self, instance: str) -> None:
         self._recovery.account_for(instance)
+        self._sent_offsets.clear()
+        self._context.ticking.update(self._runs)
 
     def on_start(self, start: Start) -> None:
         if start.uid in self._runs or start.uid in self._unacknowledged:
@@ -187,6 +191,7 @@ class Worker:
     def _add(self, uid: str, journal: Journal, flags: InflightFlags) -> LiveRun:
         run = self._runs[uid] = self._type.run_class(journal.entry.spec)(self._context, uid, journal, flags)
         run.on_closed = lambda: self._on_closed(run)
+        run.request_tick()
         return run
 
     def _report_failed_start(self, start: Start, error: Exception) -> None:
@@ -210,6 +215,7 @@ class Worker:
 
     def _on_closed(self, run: LiveRun) -> None:
         self._unacknowledged[run.uid] = self._runs.pop(run.uid)
+        self._sent_offsets.pop(run.uid, None)
         self._recovery.inflight.release(run.flags)
         self._context.archive.add(run.uid, run.files)
         if run.uid in self._discard_when_closed:
@@ -220,22 +226,28 @@ class Worker:
 
     async def _send_heartbeats(self) -> None:
         checks_left = _BUDGET_CHECKS
-        sent_offsets: dict[str, int] = {}
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
             if not self._service.has_lost_home():
                 self._context.fd_store.reconnect()
-            reachable = self._broker.reachable
-            offsets = {}
-            for uid, run in self._runs.items():
-                run.tick(broker_reachable=reachable)
-                offsets[uid] = run.files.log.end
-            moved = dict(offsets.items() - sent_offsets.items()) if offsets != sent_offsets else {}
-            sent_offsets = offsets if reachable else {}
+            moved = self._tick_runs()
             self._broker.send_heartbeat([printable(text) for text in self._problems.current()], moved)
             checks_left = _BUDGET_CHECKS if moved or self._context.archive.grew else max(checks_left - 1, 0)
             if checks_left:
                 self._context.archive.enforce([run.maintenance for run in self._runs.values()])
+
+    def _tick_runs(self) -> dict[str, int]:
+        """Gives the end of the output of each run where that has moved."""
+        ticking, reachable, moved = self._context.ticking, self._broker.reachable, {}
+        for uid in ticking.copy():
+            ticking.remove(uid)
+            if run := self._runs.get(uid):
+                run.tick(broker_reachable=reachable)
+                if self._sent_offsets.get(uid) != run.files.log.end:
+                    moved[uid] = run.files.log.end
+        # A heartbeat that may not arrive is followed by another with the same offsets.
+        self._sent_offsets.update(moved) if reachable else ticking.update(moved)
+        return moved
 
     async def _why_not_hand_over(self) -> str | None:
         if await _wait_briefly(self._can_hand_over):

@@ -1,6 +1,7 @@
 """The table of runs, with those that lead into it: from a name, from a task to its steps, and from a stack."""
 
 import asyncio
+import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -36,6 +37,8 @@ class RunEntry:
     start_lock: asyncio.Lock | None = None
     """Taken in turn by the requests that wait for it to start, so that they reach its worker in their order."""
     waiting_requests: int = 0
+    typed_at: float = -math.inf
+    """When it was last sent input, by the monotonic clock."""
 
 
 class RunTable:
@@ -139,7 +142,8 @@ class RunTable:
         if entry.run.parent:
             self._db.write("DELETE FROM steps WHERE seq = ?", entry.seq)
 
-    def page(self, request: ListRuns) -> RunPage:
+    def page(self, request: ListRuns, among: Iterable[int] | None = None) -> RunPage:
+        """`among` has the `seq` of each run that may be listed."""
         prefix, search = request.id_prefix, request.search
         filters = {
             "seq < ?": request.cursor and _position(request.cursor),
@@ -154,6 +158,8 @@ class RunTable:
         }
         given = {clause: value for clause, value in filters.items() if value is not None}
         clauses, statuses = ["1", *given], set(request.status)
+        if among is not None:
+            clauses.append(f"seq IN ({', '.join(map(str, among))})")
         if request.named:
             clauses.append("seq IN (SELECT seq FROM names)")
         if statuses:

@@ -1,6 +1,7 @@
 """Passing a request on to its run's worker, and answering it here for a run that no worker has had yet."""
 
 import asyncio
+import time
 from typing import Any
 
 from msgspec import structs
@@ -34,6 +35,8 @@ _RESET_TERMINAL = b"\x1bc"
 def forward(call: Call, request: AboutRun[Any]) -> object:
     """A request that has a `timeout` also spends it waiting for a queued run to start."""
     entry = call.broker.registry.get(request.id)
+    if isinstance(request, Input):
+        entry.typed_at = time.monotonic()
     if request.duration == "timeout" and (not _has_left_the_queue(entry) or entry.waiting_requests):
         if call.broker.dispatcher.lacks_worker(entry):
             raise unreachable_error(f"the worker for run {request.id}")

@@ -42,7 +42,7 @@ def status(call: Call, request: GetStatus) -> BusStatus:
         running=queue.active,
         queued=queue.waiting,
         workers=broker.dispatcher.worker_statuses(),
-        problems=[*broker.problems.current(), *pool.problems()],
+        problems=[*broker.problems.current(), *pool.problems(), *broker.notifier.problems()],
         features=list(FEATURES),
     )
 

@@ -1,6 +1,7 @@
 """Requests that wait for a run, or say that its call for attention has been seen."""
 
 import asyncio
+import time
 
 from msgspec import structs
 
@@ -8,7 +9,7 @@ from termbus_broker.catalog.runs import RunEntry
 from termbus_broker.handlers.call import HANDLERS, Call
 from termbus_broker.state import BrokerState
 from termbus_contracts.errors import TermbusError
-from termbus_contracts.operations.catalog import MarkSeen, Wait
+from termbus_contracts.operations.catalog import MarkSeen, Wait, WaitAny
 from termbus_contracts.runs import Run
 from termbus_contracts.workers import GetSubstate
 
@@ -18,19 +19,19 @@ _CONFIRM_SECONDS = 2.0
 
 @HANDLERS.register(Wait)
 async def wait(call: Call, request: Wait) -> Run:
-    registry, loop = call.broker.registry, asyncio.get_running_loop()
-    entry, started, outdated = registry.get(request.id), loop.time(), -1
-
-    def has_come() -> bool:
-        return entry.run.ended or (entry.run.substate == request.until and entry.run.revision > outdated)
-
-    while await registry.until(entry, has_come, request.timeout and started + request.timeout - loop.time()):
-        run = entry.run
-        if run.ended or run.removed or await _worker_agrees(call.broker, entry):
-            return run
-        outdated = run.revision
+    entry = call.broker.registry.get(request.id)
+    if run := await _first(call.broker, [entry], request.until, request.timeout):
+        return run
     state = entry.run.status if request.until == "ended" else f"not {request.until}"
     raise TermbusError("TIMEOUT", f"run {request.id} is still {state} after {request.timeout:g} s")
+
+
+@HANDLERS.register(WaitAny)
+async def wait_any(call: Call, request: WaitAny) -> Run:
+    entries = [call.broker.registry.get(id) for id in dict.fromkeys(request.ids)]
+    if run := await _first(call.broker, entries, request.until, request.timeout):
+        return run
+    raise TermbusError("TIMEOUT", f"none of the runs is {request.until} after {request.timeout:g} s")
 
 
 @HANDLERS.register(MarkSeen)
@@ -41,6 +42,30 @@ def mark_seen(call: Call, request: MarkSeen) -> Run:
         call.broker.registry.change(entry, structs.replace(entry.run, attention=structs.replace(attention, seen=True)))
         call.broker.db.commit()
     return entry.run
+
+
+async def _first(broker: BrokerState, entries: list[RunEntry], until: str, timeout: float | None) -> Run | None:
+    """None if `timeout` comes first."""
+    started = time.monotonic()
+    outdated: dict[RunEntry, int] = {}
+    """The revision at which a run's worker had left that substate already."""
+
+    def arrived() -> list[RunEntry]:
+        return [
+            entry
+            for entry in entries
+            if entry.run.ended
+            or entry.run.removed
+            or (entry.run.substate == until and entry.run.revision != outdated.get(entry))
+        ]
+
+    while await broker.registry.until_any(entries, arrived, timeout and started + timeout - time.monotonic()):
+        entry = min(arrived(), key=lambda entry: entry.run.ended_at or entry.run.substate_since or 0)
+        run = entry.run
+        if run.ended or run.removed or await _worker_agrees(broker, entry):
+            return run
+        outdated[entry] = run.revision
+    return None
 
 
 async def _worker_agrees(broker: BrokerState, entry: RunEntry) -> bool:

@@ -34,6 +34,7 @@ class Registry:
         self._live_by_id = {entry.run.id: entry for entry in self.live.values()}
         self.on_status: Callable[[Run], None] = lambda run: None
         """Called when a run is announced, and whenever its status changes."""
+        self.on_change: Callable[[RunEntry, Run], None] = lambda entry, before: None
         self._watchers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         # It starts from the clock, so that it is above any revision that the last broker published but could not store.
         self.revision = time.time_ns() // 1000
@@ -65,7 +66,8 @@ class Registry:
         return [self.live[step.uid] for step in self.table.steps_of(parent) if step.uid in self.live]
 
     def page(self, request: ListRuns) -> RunPage:
-        page = self.table.page(request)
+        with_substate = (entry.seq for entry in self.live.values() if entry.run.substate == request.substate)
+        page = self.table.page(request, with_substate if request.substate else None)
         # A live run's `end_offset` changes too often to be stored each time, so the copy in memory is the newer.
         page.runs = [self._live_by_id[run.id].run if run.id in self._live_by_id else run for run in page.runs]
         return page
@@ -97,6 +99,7 @@ class Registry:
         if first or run.status != before.status:
             self._publish(events.status_topic(run.kind, run.id), body)
             self.on_status(entry.run)
+        self.on_change(entry, before)
         self.wake(entry)
 
     def rename(self, entry: RunEntry, name: str) -> None:
@@ -122,20 +125,27 @@ class Registry:
 
     async def until(self, entry: RunEntry, condition: Callable[[], object], timeout: float | None = None) -> bool:
         """Wait for a change to the run that makes `condition` true. False if `timeout` comes first."""
+        return await self.until_any([entry], lambda: condition() or entry.run.removed, timeout)
+
+    async def until_any(self, entries: list[RunEntry], condition: Callable[[], object], timeout: float | None) -> bool:
+        """The same, for a change to any of several runs."""
         if condition():
             return True
-        self._watchers[entry.uid].add(changed := asyncio.Event())
+        changed = asyncio.Event()
+        for entry in entries:
+            self._watchers[entry.uid].add(changed)
         try:
             async with asyncio.timeout(timeout):
-                while not condition() and not entry.run.removed:
+                while not condition():
                     await changed.wait()
                     changed.clear()
         except TimeoutError:
             return False
         finally:
-            self._watchers[entry.uid].remove(changed)
-            if not self._watchers[entry.uid]:
-                del self._watchers[entry.uid]
+            for entry in entries:
+                self._watchers[entry.uid].remove(changed)
+                if not self._watchers[entry.uid]:
+                    del self._watchers[entry.uid]
         return True
 
     def _index_names(self) -> None:

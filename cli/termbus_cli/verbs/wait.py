@@ -5,15 +5,24 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import get_args
 
 import click
 
 from termbus import Client
 from termbus.results import TIMED_OUT, exit_status
 from termbus_cli.arguments import Duration, any_run, find_run, json_option
-from termbus_cli.printing import format_duration, make_table, print_json, print_notice, print_problems, signal_or_code
+from termbus_cli.printing import (
+    format_duration,
+    make_table,
+    print_json,
+    print_line,
+    print_notice,
+    print_problems,
+    signal_or_code,
+)
 from termbus_contracts.errors import TermbusError
-from termbus_contracts.operations.catalog import Get, Wait
+from termbus_contracts.operations.catalog import Get, Until
 from termbus_contracts.runs import Run
 
 _REDRAW_SECONDS = 0.25
@@ -25,47 +34,80 @@ _SPARE_ROWS = 3
 @click.command("wait")
 @click.argument("ids", metavar="ID...", nargs=-1, required=True, shell_complete=any_run)
 @click.option("--timeout", type=Duration(), help="Give up after this long, with exit code 124. The runs go on.")
+@click.option("--any", "first", is_flag=True, help="Wait only for the first of them, and print its id.")
+@click.option(
+    "--until", type=click.Choice(get_args(Until)), default="ended", help="Also return once a run has this substate."
+)
 @json_option
-def command(ids: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
-    """Wait until runs have ended.
+def command(ids: tuple[str, ...], timeout: float | None, first: bool, until: Until, as_json: bool) -> None:
+    """Wait until runs have ended, are waiting for a person, or are idle at a prompt.
 
-    The exit code is 0 if all succeeded, and otherwise that of the first one that did not, as for `run`.
+    The exit code is 0 if all succeeded or have that substate, and otherwise that of the first other one, as for `run`.
 
     \b
     Examples:
       termbus wait build
       termbus wait --timeout 1h $(termbus ls -lq --group encode)
+      termbus attach $(termbus wait --any --until waiting review tests)
     """
     deadline = math.inf if timeout is None else time.monotonic() + timeout
     with Client() as client:
         runs = [find_run(client, id) for id in ids]
-        if len(runs) > 1 and sys.stderr.isatty():
+        if first:
+            arrived = _wait_for_first(client, runs, until, timeout)
+        elif len(runs) > 1 and sys.stderr.isatty() and until == "ended":
             with _progress(client, runs) as redraw:
-                _wait_for_all(client, runs, deadline, redraw)
+                arrived = _wait_for_all(client, runs, until, deadline, redraw)
         else:
-            _wait_for_all(client, runs, deadline, None)
-        runs = [run if run.ended else client.call(Get(run.id)) for run in runs]
+            arrived = _wait_for_all(client, runs, until, deadline, None)
+        runs = [*arrived.values()] if first and arrived else [arrived.get(it.id) or client.get(it.id) for it in runs]
     if as_json:
         print_json(runs)
-    if live := [run.id for run in runs if not run.ended]:
-        print_notice(f"not ended after {timeout:g} s: {' '.join(live)}")
+    if late := [run.id for run in runs if not run.ended and run.id not in arrived]:
+        print_notice(f"not {until} after {timeout:g} s: {' '.join(late)}")
         sys.exit(TIMED_OUT)
-    for run in runs:
+    if first and not as_json:
+        print_line(runs[0].id)
+    ended = [run for run in runs if run.ended]
+    for run in ended:
         print_problems(run)
-    sys.exit(next(filter(None, map(exit_status, runs)), 0))
+    sys.exit(next(filter(None, map(exit_status, ended)), 0))
 
 
-def _wait_for_all(client: Client, runs: list[Run], deadline: float, redraw: Callable[[], None] | None) -> None:
-    for index in range(len(runs)):
-        while not runs[index].ended and (left := deadline - time.monotonic()) > 0:
+def _wait_for_first(client: Client, runs: list[Run], until: Until, timeout: float | None) -> dict[str, Run]:
+    with _unless_timed_out():
+        run = client.wait_any([run.id for run in runs], timeout, until=until)
+        return {run.id: run}
+    return {}
+
+
+def _wait_for_all(
+    client: Client, runs: list[Run], until: Until, deadline: float, redraw: Callable[[], None] | None
+) -> dict[str, Run]:
+    """By id, the runs that got there in time. `runs` is kept up to date, for `redraw`."""
+    arrived = {run.id: run for run in runs if run.ended}
+    for index, run in enumerate(runs):
+        while run.id not in arrived:
+            left = max(deadline - time.monotonic(), 0)
             seconds = min(left, _REDRAW_SECONDS) if redraw else left
-            try:
-                runs[index] = client.call(Wait(runs[index].id, None if seconds == math.inf else seconds))
-            except TermbusError as error:
-                if error.code != "TIMEOUT":
-                    raise
+            with _unless_timed_out():
+                runs[index] = arrived[run.id] = client.wait(
+                    run.id, None if seconds == math.inf else seconds, until=until
+                )
             if redraw:
                 redraw()
+            if not left:
+                break
+    return arrived
+
+
+@contextmanager
+def _unless_timed_out() -> Iterator[None]:
+    try:
+        yield
+    except TermbusError as error:
+        if error.code != "TIMEOUT":
+            raise
 
 
 @contextmanager

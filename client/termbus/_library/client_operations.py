@@ -14,7 +14,7 @@ from termbus.options import Word
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.events import ACTIVITY, Activity
 from termbus_contracts.fields import Signal
-from termbus_contracts.operations.catalog import Find, Get, ListActivity, ListRuns, Remove, Rename, Stop, Wait
+from termbus_contracts.operations.catalog import Find, Get, ListActivity, ListRuns, Remove, Rename, Stop
 from termbus_contracts.operations.process import Kill, NamedProcess
 from termbus_contracts.operations.tasks import ListProfiles, ProfileInfo
 from termbus_contracts.operations.workspaces import AddWorkspace, ListWorkspaces, RemoveWorkspace, Workspace
@@ -63,11 +63,12 @@ async def runs(
     search: str | None = None,
     parent: str | None = None,
     stack: str | None = None,
+    substate: Literal["working", "waiting", "idle"] | None = None,
     limit: int | None = 100,
 ) -> list[Run]:
     """Runs, newest first. With `limit=None`, all that match. `parent` is a task's id, and `stack` a stack's root."""
     statuses = [status] if isinstance(status, str) else list(status)
-    request = ListRuns(statuses, kind, workspace, group, search=search, parent=parent, stack=stack)
+    request = ListRuns(statuses, kind, workspace, group, search=search, parent=parent, stack=stack, substate=substate)
     found: list[Run] = []
     while limit is None or len(found) < limit:
         request.limit = _PAGE_SIZE if limit is None else min(limit - len(found), _PAGE_SIZE)
@@ -77,11 +78,6 @@ async def runs(
             break
         request.cursor = page.cursor
     return found
-
-
-async def wait(backend: Backend, id: str, timeout: float | None = None) -> Run:
-    """The run, once it has ended. Past `timeout` this raises TIMEOUT, and the run goes on."""
-    return await backend.call(Wait(id, timeout))
 
 
 async def stop(backend: Backend, id: str, first_signal: Signal | None = None) -> Run:

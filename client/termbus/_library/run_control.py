@@ -8,7 +8,7 @@ from termbus._library.reader_lease import ReaderLease
 from termbus._library.tracked_run import TrackedRun
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Signal
-from termbus_contracts.operations.catalog import Get, Stop, Wait
+from termbus_contracts.operations.catalog import Get, Stop, Until, Wait
 from termbus_contracts.operations.process import Resize, SendSignal
 from termbus_contracts.runs import Run
 
@@ -18,10 +18,10 @@ async def refresh(tracked: TrackedRun) -> Run:
     return tracked.update(await tracked.backend.call(Get(tracked.run.id)))
 
 
-async def wait(tracked: TrackedRun, timeout: float | None = None) -> Run:
-    """The run, once it has ended. Past `timeout` this raises TIMEOUT, and the run goes on."""
+async def wait(tracked: TrackedRun, timeout: float | None = None, *, until: Until = "ended") -> Run:
+    """The run, once it has ended or has the substate `until`. Past `timeout` this raises TIMEOUT, and it goes on."""
     run = tracked.run
-    return run if run.ended else tracked.update(await tracked.backend.call(Wait(run.id, timeout)))
+    return run if run.ended else tracked.update(await tracked.backend.call(Wait(run.id, timeout, until)))
 
 
 async def stop(tracked: TrackedRun, first_signal: Signal | None = None) -> Run:

@@ -24,7 +24,7 @@ _LATER_FIELDS = {
     "tasks": ("search_up",),
     "save_task": ("merge", "unset"),
     "rerun": ("caller_env", "after", "inputs"),
-    "list": ("parent", "named", "stack"),
+    "list": ("parent", "named", "stack", "substate"),
     "screen": ("join",),
     "wait": ("until",),
     "expect": ("regex",),

@@ -1,8 +1,8 @@
 """Operations on the catalog of runs, which the broker answers."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from termbus_contracts.events import Activity
 from termbus_contracts.fields import (
@@ -61,6 +61,9 @@ class FindOrRun(Request[Run]):
     """The caller's folder, whose project is preferred if several live runs have the name."""
 
 
+Until = Literal["ended", "waiting", "idle"]
+
+
 class Wait(AboutRun[Run]):
     """The run, once it has ended or has the substate `until`. Past `timeout` the answer is TIMEOUT, and it goes on."""
 
@@ -69,7 +72,19 @@ class Wait(AboutRun[Run]):
     repeat = "safe"
 
     timeout: Seconds | None = None
-    until: Literal["ended", "waiting", "idle"] = "ended"
+    until: Until = "ended"
+
+
+class WaitAny(Request[Run]):
+    """As `wait`, for the first of several runs to get there. Of those that are there already, that is the earliest."""
+
+    op = "wait_any"
+    duration = "timeout"
+    repeat = "safe"
+
+    ids: Annotated[list[Id], Meta(min_length=1, max_length=10_000)]
+    timeout: Seconds | None = None
+    until: Until = "ended"
 
 
 class MarkSeen(AboutRun[Run]):
@@ -154,6 +169,7 @@ class ListRuns(Request[RunPage]):
     """Only the runs that `find` knows by their name."""
     stack: NonEmptyText | None = None
     """Only the runs of the stack with this root."""
+    substate: Literal["working", "waiting", "idle"] | None = None
 
 
 class ActivityPage(Struct):

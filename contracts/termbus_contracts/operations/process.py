@@ -35,6 +35,9 @@ class Input(AboutRun[Typed]):
     """Send `data` as a terminal sends a paste: in brackets, if the program has asked for those."""
 
 
+MAX_NOTIFY_TEXT = 4096
+
+
 class Notify(AboutRun[Done]):
     """The run needs its user. It is `waiting` until someone answers."""
 
@@ -42,7 +45,7 @@ class Notify(AboutRun[Done]):
     answered_by = "worker"
     repeat = "never"
 
-    text: Annotated[str, Meta(max_length=4096)] = ""
+    text: Annotated[str, Meta(max_length=MAX_NOTIFY_TEXT)] = ""
 
 
 class CloseStdin(AboutRun[Done]):

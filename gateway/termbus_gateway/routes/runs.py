@@ -4,7 +4,7 @@ from aiohttp import web
 
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations import OPERATIONS
-from termbus_contracts.operations.catalog import AboutRun, Find, FindOrRun, Get, ListRuns, Remove
+from termbus_contracts.operations.catalog import AboutRun, Find, FindOrRun, Get, ListRuns, Remove, WaitAny
 from termbus_contracts.operations.tasks import DryRun
 from termbus_contracts.operations.workspaces import ListWorkspaces
 from termbus_contracts.runs import RunSpec
@@ -34,6 +34,10 @@ async def find_or_start(request: web.Request) -> web.Response:
     operation = await from_body(request, FindOrRun)
     operation.spec.workspace = operation.spec.workspace or await _default_workspace(request)
     return respond(await call(request, operation))
+
+
+async def wait_any(request: web.Request) -> web.Response:
+    return respond(await call(request, await from_body(request, WaitAny)))
 
 
 async def dry_run(request: web.Request) -> web.Response:

@@ -93,6 +93,12 @@ export interface Wait {
   until?: "ended" | "idle" | "waiting";
 }
 
+export interface WaitAny {
+  ids: string[];
+  timeout?: number | null;
+  until?: "ended" | "idle" | "waiting";
+}
+
 export interface MarkSeen {
   id: string;
   count?: number | null;
@@ -135,6 +141,7 @@ export interface ListRuns {
   parent?: string | null;
   named?: boolean;
   stack?: string | null;
+  substate?: "idle" | "waiting" | "working" | null;
 }
 
 export interface ListActivity {
@@ -1067,6 +1074,7 @@ export interface Arguments {
   find: Find;
   find_or_run: FindOrRun;
   wait: Wait;
+  wait_any: WaitAny;
   mark_seen: MarkSeen;
   stop: Stop;
   rerun: Rerun;
@@ -1131,6 +1139,7 @@ export interface Results {
   find: Run;
   find_or_run: Run;
   wait: Run;
+  wait_any: Run;
   mark_seen: Run;
   stop: Run;
   rerun: Run;

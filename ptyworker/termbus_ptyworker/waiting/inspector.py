@@ -11,7 +11,7 @@ from termbus_ptyworker.run_screen import RunScreen
 from termbus_ptyworker.shells import has_line_editor, is_interactive_shell
 from termbus_ptyworker.system.interface import Activity, InputMode, Terminal
 from termbus_ptyworker.waiting import signs
-from termbus_ptyworker.waiting.rules import apply_rules, profile_of, program_name, rules_of
+from termbus_ptyworker.waiting.rules import apply_rules, profile_of, program_name
 from termbus_ptyworker.waiting.signs import AT_PROMPT, NO_SIGN, PASSWORD, QUIET_SECONDS, SUSPENDED, Sign
 from termbus_workercore.launching.profiles import all_profiles
 from termbus_workercore.live_run import LiveRun
@@ -40,7 +40,7 @@ class Inspector:
         return await self._sign(commands[0], profile, quiet), printable(name[:_MAX_NAME])
 
     def _profile(self, commands: list[list[str]]) -> Profile | None:
-        profiles = [it for it in all_profiles(self._config) if rules_of(it) and it not in self._too_slow]
+        profiles = [it for it in all_profiles(self._config) if it.rules and it not in self._too_slow]
         # Its program may be a wrapper, which has become another by now.
         own = self._config.profiles.get(self._run.spec.profile or "")
         if own in profiles and self._terminal.probe.first_is_in_foreground():
@@ -80,7 +80,7 @@ class Inspector:
         return mode is InputMode.EDITOR if has_line_editor(argv) else activity is not Activity.POLLING
 
     async def _by_rules(self, profile: Profile) -> Sign | None:
-        shown = await self._text() if any(rule.screen for _, rule in rules_of(profile)) else None
+        shown = await self._text() if any(rule.screen for _, rule in profile.rules) else None
         title, seconds = self._run.reporter.state.title or "", self._config.limits.pattern_seconds
         try:
             return await asyncio.to_thread(apply_rules, profile, title, shown.text.rstrip() if shown else "", seconds)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from termbus_contracts.config import Profile, Rule
+from termbus_contracts.config import Profile
 from termbus_contracts.launch import base_name
 from termbus_ptyworker.waiting.signs import Sign
-from termbus_workercore.run.substate import IDLE, WAITING, WORKING
+from termbus_workercore.run.substate import IDLE
 
 _INTERPRETER = re.compile(r"node(?:js)?|bun|deno|(?:python|pypy)[\d.]*|ruby|perl|(?:ba|da|z)?sh", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.(?:exe|cmd|bat|[cm]?js|py)$", re.IGNORECASE)
@@ -16,11 +16,6 @@ def program_name(path: str) -> str:
     """A login shell's name starts with a dash, and a process that has set its title has all of that as its argv[0]."""
     name = base_name(path) if path.startswith("/") else base_name(path.partition(" ")[0])
     return _EXTENSION.sub("", name.removeprefix("-"))
-
-
-def rules_of(profile: Profile) -> list[tuple[str, Rule]]:
-    rules = ((WAITING, profile.waiting), (WORKING, profile.working), (IDLE, profile.idle))
-    return [(substate, rule) for substate, rule in rules if rule]
 
 
 def profile_of(commands: Iterable[Sequence[str]], profiles: Sequence[Profile]) -> Profile | None:
@@ -40,7 +35,7 @@ def apply_rules(profile: Profile, title: str, screen: str, timeout: float) -> Si
     # Most workers never need it, and it takes memory.
     import regex
 
-    for substate, rule in rules_of(profile):
+    for substate, rule in profile.rules:
         for pattern, text in ((rule.screen, screen), (rule.title, title)):
             if pattern and (found := regex.search(pattern, text, regex.MULTILINE, timeout=timeout, concurrent=True)):
                 told = found.groupdict().get("text") or _line_at(text, found.start())

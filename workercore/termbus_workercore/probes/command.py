@@ -4,13 +4,13 @@ import math
 import os
 import shlex
 
-from termbus_contracts.escapes.stripping import strip_escapes
 from termbus_runtime.background import BackgroundTasks
 from termbus_workercore import system
 from termbus_workercore.live_run import LiveRun
-from termbus_workercore.probes.prober import Pace, Prober, quoted
+from termbus_workercore.probes.prober import Pace, Prober
 from termbus_workercore.run.process_tree import ProcessTree
-from termbus_workercore.run.side_command import Captured, run_and_capture
+from termbus_workercore.run.quoting import quoted
+from termbus_workercore.run.side_command import run_and_capture
 from termbus_workercore.run.stop_sequence import KILL_NOW
 
 _PACE = Pace(share=0.08, shortest=0.01, longest=1.0)
@@ -36,7 +36,7 @@ class CommandProber(Prober):
             else:
                 if captured.exit and captured.exit.code == 0:
                     return True
-                self.not_yet(_describe(captured))
+                self.not_yet(captured.describe())
             await self.pause(_PACE)
 
     async def clean_up(self) -> None:
@@ -56,12 +56,3 @@ async def _kill_marked(run: LiveRun, uid: str) -> None:
         await ProcessTree(marked).end(KILL_NOW, 0, daemons=True)
     finally:
         marked.release()
-
-
-def _describe(captured: Captured) -> str:
-    assert captured.exit is not None
-    ending = f"was ended by {captured.exit.signal}" if captured.exit.signal else f"exited {captured.exit.code}"
-    for stream in ("stderr", "stdout"):
-        if text := strip_escapes(bytes(captured.streams[stream])).decode(errors="replace").strip():
-            return f"it {ending}, and its last line was {quoted(text.splitlines()[-1])}"
-    return f"it {ending}, and printed nothing"

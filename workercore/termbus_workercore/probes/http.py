@@ -18,7 +18,8 @@ from urllib.parse import quote, unquote_to_bytes, urlsplit
 from termbus_contracts.errors import TermbusError
 from termbus_workercore.live_run import LiveRun
 from termbus_workercore.probes.port import PortProber
-from termbus_workercore.probes.prober import Pace, Prober, quoted
+from termbus_workercore.probes.prober import Pace, Prober
+from termbus_workercore.run.quoting import quoted
 from termbus_workercore.system.interface import LOOPBACK_ADDRESSES
 
 _PACE = Pace(share=0.05, shortest=0.005, longest=0.5)

@@ -12,7 +12,8 @@ from termbus_contracts.escapes.tokenizer import Tokenizer
 from termbus_contracts.events import Chunk
 from termbus_workercore.io.patterns import compile_pattern
 from termbus_workercore.live_run import LiveRun
-from termbus_workercore.probes.prober import Prober, quoted
+from termbus_workercore.probes.prober import Prober
+from termbus_workercore.run.quoting import quoted
 
 if TYPE_CHECKING:
     import regex

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 from termbus_workercore.live_run import LiveRun
 
-_QUOTED_CHARACTERS = 200
-
 
 class Pace(NamedTuple):
     """The pause between tries is a share of the run's age, so readiness is noticed late by no more than that share."""
@@ -41,7 +39,3 @@ class Prober(ABC):
 
     async def pause(self, pace: Pace) -> None:
         await asyncio.sleep(min(max((time.time() - self.started_at) * pace.share, pace.shortest), pace.longest))
-
-
-def quoted(text: str) -> str:
-    return repr(text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "…")

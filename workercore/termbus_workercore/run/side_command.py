@@ -6,9 +6,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from termbus_contracts.config import MIB
+from termbus_contracts.escapes.stripping import strip_escapes
 from termbus_workercore import system
 from termbus_workercore.launching.launch import Launch
 from termbus_workercore.run.process_tree import ProcessTree
+from termbus_workercore.run.quoting import quoted
 from termbus_workercore.run.stop_sequence import KILL, StopSequence
 from termbus_workercore.system.interface import Exit, Process
 
@@ -26,6 +28,15 @@ class Captured:
     streams: defaultdict[str, bytearray] = field(default_factory=lambda: defaultdict(bytearray))
     cut_short: bool = False
     warnings: list[str] = field(default_factory=list)
+
+    def describe(self) -> str:
+        """How a command that has exited ended, for a person."""
+        assert self.exit is not None
+        ending = f"was ended by {self.exit.signal}" if self.exit.signal else f"exited {self.exit.code}"
+        for stream in ("stderr", "stdout"):
+            if text := strip_escapes(bytes(self.streams[stream])).decode(errors="replace").strip():
+                return f"it {ending}, and its last line was {quoted(text.splitlines()[-1])}"
+        return f"it {ending}, and printed nothing"
 
     def read_limit(self, stream: str) -> int:
         return MAX_STREAM_BYTES
