@@ -1,7 +1,5 @@
 """All that the broker's handlers work with, wired together."""
 
-import asyncio
-
 from termbus_broker.catalog.activity import ActivityLog
 from termbus_broker.catalog.database import Database
 from termbus_broker.catalog.stacks import StackTable
@@ -44,8 +42,6 @@ class BrokerState:
         )
         watches = Watches(self.stacks, pool, tasks)
         self.stack_planner = StackPlanner(self.stacks, watches, pool, self.workspaces, self.registry.specs)
-        self.find_or_run_lock = asyncio.Lock()
-        """Held from looking for a name until the run that takes it has started."""
         pool.on_hello = self.dispatcher.on_hello
         pool.on_heartbeat = self.dispatcher.on_heartbeat
         forwarder.on_report = self.dispatcher.on_report

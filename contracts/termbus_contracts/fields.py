@@ -5,6 +5,8 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_args
 
 from msgspec import Meta, Struct
 
+from termbus_contracts.errors import TermbusError, printable
+
 R = TypeVar("R", covariant=True)
 
 # `$` alone would let a trailing line feed through. `\Z` is not valid in a JSON Schema pattern.
@@ -61,6 +63,13 @@ class Request(Struct, Generic[R], forbid_unknown_fields=True, omit_defaults=True
 def result_type(request: type) -> Any:
     """The `R` of a request class."""
     return get_args(request.__orig_bases__[0])[0]  # type: ignore[attr-defined]
+
+
+def given_name(text: str) -> str:
+    """A name that a person has typed, without the space around it."""
+    if name := printable(text.strip()):
+        return name
+    raise TermbusError("INVALID", "a name cannot be blank")
 
 
 class Done(Struct):

@@ -104,6 +104,7 @@ class ProcessState(Struct, frozen=True, kw_only=True, omit_defaults=True):
     last_failure: str | None = None
     substate_since: float | None = None
     foreground: str | None = None
+    stopping: bool = False
 
     @property
     def ended(self) -> bool:

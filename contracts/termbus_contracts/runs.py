@@ -151,6 +151,12 @@ class Run(Struct, kw_only=True):
     """The name of the program in the foreground of its PTY."""
     origin: str | None = None
     """What started it, if that said so. `termbus mcp` says `mcp`."""
+    task_id: str | None = None
+    """The `id` of the saved task that it runs, as `tasks` lists that."""
+    stopping: bool = False
+    """It is being stopped, and has not ended yet."""
+    restarted_as: str | None = None
+    """The id of the latest run that `rerun` started in its place, after it had ended."""
 
     @property
     def ended(self) -> bool:

@@ -130,6 +130,7 @@ class Step(Struct):
     needs: list[str] = []
     processes: list[str] = []
     """The keys of what it needs in the folder's stack: processes, and background tasks."""
+    task_id: str | None = None
 
 
 class Steps(Struct):
@@ -242,6 +243,7 @@ class DryRunTask(Request[DryRunResult]):
     task: PlanTask
     traits: Traits | None = None
     """Defaults for the `dry_run` command."""
+    plain: bool = False
 
 
 class SubstateNow(Struct):

@@ -6,7 +6,19 @@ from termbus_gateway import page_socket, plain_socket, run_events, server_events
 from termbus_gateway.context import CONTEXT, GatewayContext
 from termbus_gateway.guard import add_headers, guard
 from termbus_gateway.json_api import errors_as_json
-from termbus_gateway.routes import batch, downloads, files, groups, overview, public, runs, stacks, tokens, workspaces
+from termbus_gateway.routes import (
+    batch,
+    downloads,
+    files,
+    groups,
+    overview,
+    page_storage,
+    public,
+    runs,
+    stacks,
+    tokens,
+    workspaces,
+)
 
 
 def routes(base: str) -> list[web.RouteDef]:
@@ -21,6 +33,8 @@ def routes(base: str) -> list[web.RouteDef]:
         web.post(f"{api}/token", tokens.rotate),
         web.get(f"{api}/ws", page_socket.serve),
         web.get(f"{api}/events", run_events.serve, name="run_events"),
+        web.get(f"{api}/page_storage/{{name:.{{1,300}}}}", page_storage.get),
+        web.put(f"{api}/page_storage/{{name:.{{1,300}}}}", page_storage.put),
         web.post(f"{api}/runs", runs.start),
         web.get(f"{api}/runs", runs.list_runs),
         web.get(run, runs.get),

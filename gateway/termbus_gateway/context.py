@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from termbus._bus.async_bus import AsyncBus
+from termbus._bus.home import Home
 from termbus_contracts.config import Config
 from termbus_gateway.credentials import Credentials
 from termbus_runtime.background import BackgroundTasks
@@ -14,6 +15,7 @@ from termbus_runtime.background import BackgroundTasks
 
 @dataclass
 class GatewayContext:
+    home: Home
     config: Config
     bus: AsyncBus
     """For sockets and streams."""

@@ -56,7 +56,7 @@ async def _serve(service: Service, options: GatewayOptions) -> None:
     logging.getLogger("aiohttp.server").addFilter(_is_server_error)
     connect = partial(AsyncBus, home, _RETRY_SECONDS, service.endpoints.for_clients)
     async with connect() as bus, connect() as api_bus:
-        context = GatewayContext(config, bus, api_bus, Credentials(home))
+        context = GatewayContext(home, config, bus, api_bus, Credentials(home))
         # No access log, since a URL can hold a ticket.
         runner = web.AppRunner(
             build_app(context), access_log=None, handler_cancellation=True, shutdown_timeout=_SHUTDOWN_SECONDS

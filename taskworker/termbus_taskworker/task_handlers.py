@@ -2,6 +2,7 @@
 
 import asyncio
 
+from termbus_contracts.escapes.plain_text import plain_text
 from termbus_contracts.fields import Done
 from termbus_contracts.operations.tasks import DryRunResult, TaskDetails, TaskInfo, TaskList
 from termbus_contracts.stack_plans import FindStack, PlanStack, StackPlan
@@ -64,7 +65,11 @@ async def plan_task(context: RequestContext, request: PlanTask) -> Steps:
 
 @HANDLERS.register(DryRunTask)
 async def dry_run_task(context: RequestContext, request: DryRunTask) -> DryRunResult:
-    return await dry_run(request.task, request.traits or Traits(), context.worker.config)
+    result = await dry_run(request.task, request.traits or Traits(), context.worker.config)
+    if request.plain:
+        result.stdout = (await asyncio.to_thread(plain_text, result.stdout)).encode()
+        result.stderr = (await asyncio.to_thread(plain_text, result.stderr)).encode()
+    return result
 
 
 @HANDLERS.register(FindStack)

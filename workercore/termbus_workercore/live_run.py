@@ -251,6 +251,7 @@ class LiveRun(ABC):
             life, effects = lifecycle.advance(self.life, self._events[0], self.spec)
             if effects or life != self.life:
                 self._journal.write(life=life)
+                self.reporter.change(stopping=life.stopping)
             for effect in effects:
                 try:
                     self._carry_out(effect)

@@ -1,4 +1,4 @@
-"""The table of runs, with those that lead into it: from a name, from a task to its steps, and from a stack."""
+"""The table of runs, with those that lead into it: from a name, a saved task, a parent and a stack."""
 
 import asyncio
 import math
@@ -103,6 +103,15 @@ class RunTable:
     def parent_of(self, step: RunEntry) -> RunEntry | None:
         return next(iter(self._select("WHERE seq = (SELECT parent FROM steps WHERE steps.seq = ?)", step.seq)), None)
 
+    def latest_of_task(self, task_id: str) -> list[RunEntry]:
+        """One at most. Its runs as a step of another task do not count."""
+        return self._select("JOIN task_runs USING (seq) WHERE task = ? ORDER BY task_runs.seq DESC LIMIT 1", task_id)
+
+    def live_of_task(self, task_id: str) -> list[RunEntry]:
+        return self._select(
+            "INDEXED BY live_runs JOIN task_runs USING (seq) WHERE task = ? AND ended_at IS NULL", task_id
+        )
+
     def newest(self, count: int) -> list[RunEntry]:
         return self._select("ORDER BY seq DESC LIMIT ?", count)
 
@@ -121,6 +130,8 @@ class RunTable:
         )
         if run.stack and run.process:
             self._db.write("INSERT INTO stack_runs VALUES (?, ?)", run.stack, entry.seq)
+        if run.task_id and not run.parent:
+            self._db.write("INSERT INTO task_runs VALUES (?, ?)", run.task_id, entry.seq)
 
     def update(self, entry: RunEntry) -> None:
         run = entry.run
@@ -139,6 +150,8 @@ class RunTable:
         self.delete_names(entry)
         if entry.run.stack:
             self._db.write("DELETE FROM stack_runs WHERE root = ? AND seq = ?", entry.run.stack, entry.seq)
+        if entry.run.task_id:
+            self._db.write("DELETE FROM task_runs WHERE task = ? AND seq = ?", entry.run.task_id, entry.seq)
         if entry.run.parent:
             self._db.write("DELETE FROM steps WHERE seq = ?", entry.seq)
 

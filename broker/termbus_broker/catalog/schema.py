@@ -41,6 +41,7 @@ ADDITIONS = (
     "CREATE TABLE IF NOT EXISTS stacks (root BLOB PRIMARY KEY, settings BLOB NOT NULL, plans BLOB NOT NULL)",
     "CREATE TABLE IF NOT EXISTS processes (root BLOB, key BLOB, life BLOB NOT NULL, PRIMARY KEY (root, key))",
     "CREATE TABLE IF NOT EXISTS stack_runs (root TEXT, seq INTEGER, PRIMARY KEY (root, seq)) WITHOUT ROWID",
+    "CREATE TABLE IF NOT EXISTS task_runs (task TEXT, seq INTEGER, PRIMARY KEY (task, seq)) WITHOUT ROWID",
 )
 """Run at each start. An older termbus ignores these tables, so they need no new VERSION, and a user can go back.
 

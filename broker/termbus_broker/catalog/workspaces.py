@@ -1,6 +1,8 @@
 """The workspaces."""
 
 import re
+import unicodedata
+from collections.abc import Collection
 from typing import Any
 
 from msgspec import Struct, structs
@@ -22,6 +24,8 @@ class StoredWorkspace(Struct):
     process: RunSpec | None = None
     process_uid: str | None = None
     """The latest run of its process."""
+    name: str | None = None
+    """None if its id is its name."""
 
 
 class _Row(StoredWorkspace):
@@ -34,7 +38,7 @@ class WorkspaceTable:
         rows = (wire.unpack(body, _Row) for (body,) in db.read("SELECT body FROM workspaces ORDER BY seq"))
         self.all = {
             it.id: StoredWorkspace(
-                it.id, it.root, it.process and join_spec(it.process, it.later_fields), it.process_uid
+                it.id, it.root, it.process and join_spec(it.process, it.later_fields), it.process_uid, it.name
             )
             for it in rows
         }
@@ -52,11 +56,17 @@ class WorkspaceTable:
     def root_of(self, id: str | None) -> str | None:
         return None if id is None else self.get(id).root
 
-    def id_for(self, root: str) -> str:
-        """An unused id, from the folder's name."""
-        stem = re.sub(r"[^A-Za-z0-9._-]+", "-", base_name(root)).strip("._-")[:_MAX_ID_STEM] or "workspace"
-        candidates = (stem if number == 1 else f"{stem}-{number}" for number in range(1, len(self.all) + 2))
-        return next(id for id in candidates if id not in self.all)
+    def new(self, root: str, id: str | None, name: str | None) -> StoredWorkspace:
+        """Not yet saved. What is not given comes from the rest: the id from the name, and that from the folder's."""
+        if id:
+            return StoredWorkspace(id, root, name=name)
+        wanted = name or printable(base_name(root)).strip() or "workspace"
+        unaccented = "".join(it for it in unicodedata.normalize("NFKD", wanted) if not unicodedata.combining(it))
+        stem = re.sub(r"[^A-Za-z0-9._-]+", "-", unaccented).strip("._-")[:_MAX_ID_STEM] or "workspace"
+        return StoredWorkspace(_unused(stem, self.all), root, name=_unused(wanted, self.names()))
+
+    def names(self) -> dict[str, StoredWorkspace]:
+        return {workspace.name or workspace.id: workspace for workspace in self.all.values()}
 
     def save(self, workspace: StoredWorkspace) -> None:
         self.all[workspace.id] = workspace
@@ -64,7 +74,7 @@ class WorkspaceTable:
             "INSERT INTO workspaces (id, body) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body"
         )
         process, later = split_spec(workspace.process) if workspace.process else (None, {})
-        row = _Row(workspace.id, workspace.root, process, workspace.process_uid, later)
+        row = _Row(workspace.id, workspace.root, process, workspace.process_uid, workspace.name, later)
         self._db.write(statement, workspace.id, wire.pack(row))
 
     def make_default(self, id: str) -> None:
@@ -77,4 +87,10 @@ class WorkspaceTable:
 
     def shown(self, workspace: StoredWorkspace) -> Workspace:
         process = wire.plain(structs.replace(workspace.process, env={})) if workspace.process else None
-        return Workspace(workspace.id, printable(workspace.root), process, workspace is self.default)
+        name = workspace.name or workspace.id
+        return Workspace(workspace.id, printable(workspace.root), process, workspace is self.default, name)
+
+
+def _unused(stem: str, taken: Collection[str]) -> str:
+    candidates = (stem if number == 1 else f"{stem}-{number}" for number in range(1, len(taken) + 2))
+    return next(candidate for candidate in candidates if candidate not in taken)

@@ -35,7 +35,7 @@ async def find_or_run(call: Call, request: FindOrRun) -> Run:
     name = printable(request.spec.name)
 
     async def find_or_submit() -> Run:
-        async with broker.find_or_run_lock:
+        async with broker.admission.lock(f"name {name}"):
             if (entry := broker.registry.by_id(name)) and not entry.run.ended:
                 return entry.run
             if live := [run for run in broker.registry.named(name) if not run.ended]:

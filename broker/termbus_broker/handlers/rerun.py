@@ -25,7 +25,28 @@ from termbus_contracts.workers import ReadTask, ReadTasks
 
 @HANDLERS.register(Rerun)
 async def rerun(call: Call, request: Rerun) -> Run:
-    return await call.broker.admission.once(call.key, lambda: _rerun(call, request))
+    admission = call.broker.admission
+
+    async def start() -> Run:
+        if not request.reuse:
+            return await _restart(call, request)
+        async with admission.lock(f"rerun {request.id}"):
+            registry = call.broker.registry
+            successor = registry.by_id(registry.get(request.id).run.restarted_as or "")
+            return successor.run if successor and not successor.run.ended else await _restart(call, request)
+
+    return await admission.once(call.key, start)
+
+
+async def _restart(call: Call, request: Rerun) -> Run:
+    """The old run then names the new one, so that its viewers can follow. A live run has only been copied."""
+    registry = call.broker.registry
+    uid = registry.get(request.id).uid
+    new = await _rerun(call, request)
+    if (old := registry.by_uid(uid)) and old.run.ended:
+        registry.change(old, structs.replace(old.run, restarted_as=new.id))
+        call.broker.db.commit()
+    return new
 
 
 async def _rerun(call: Call, request: Rerun) -> Run:
@@ -33,6 +54,9 @@ async def _rerun(call: Call, request: Rerun) -> Run:
     old = entry.run
     if (stored := call.broker.registry.specs.find(entry.seq)) is None:
         raise TermbusError("CONFLICT", f"run {request.id} cannot be rerun: its spec was lost with a damaged catalog")
+    if old.workspace and old.workspace not in call.broker.workspaces.all:
+        remedy = f"add {printable(stored.root or '')} as the workspace {old.workspace} to bring it back"
+        raise TermbusError("NOT_FOUND", f"{old.name} cannot start again, since its workspace was removed: {remedy}")
     warnings = []
     if old.stack and old.process and not old.task:
         return await _rerun_process(call, request, old, stored)

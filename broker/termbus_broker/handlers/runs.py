@@ -2,8 +2,8 @@
 
 from termbus_broker.handlers.call import HANDLERS, Call
 from termbus_broker.handlers.stopping import stop_queued, stop_run
-from termbus_contracts.errors import TermbusError, printable
-from termbus_contracts.fields import Done
+from termbus_contracts.errors import TermbusError
+from termbus_contracts.fields import Done, given_name
 from termbus_contracts.operations.catalog import Get, Remove, Rename, Shutdown, Stop
 from termbus_contracts.runs import Run, RunSpec
 
@@ -41,7 +41,7 @@ async def remove(call: Call, request: Remove) -> Run:
 @HANDLERS.register(Rename)
 def rename(call: Call, request: Rename) -> Run:
     entry = call.broker.registry.get(request.id)
-    call.broker.registry.rename(entry, printable(request.name))
+    call.broker.registry.rename(entry, given_name(request.name))
     call.broker.db.commit()
     return entry.run
 

@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from termbus_broker.handlers.call import HANDLERS, Call
-from termbus_broker.handlers.task_steps import plan_steps, submit_steps, task_folder
+from termbus_broker.handlers.task_steps import live_copy, plan_steps, submit_steps, task_folder
 from termbus_broker.scheduling.dispatcher import worker_kind
 from termbus_broker.state import BrokerState
 from termbus_contracts import untrusted
@@ -34,10 +34,16 @@ from termbus_contracts.workers import (
     WriteTask,
 )
 
+# As many as a page of `list` holds.
+_MAX_LATEST_RUNS = 1000
+
 
 @HANDLERS.register(ListTasks)
 async def list_tasks(call: Call, request: ListTasks) -> TaskList:
-    return await call.broker.pool.ask_any(ReadTasks(task_folder(call.broker, request), request.search_up))
+    listing = await call.broker.pool.ask_any(ReadTasks(task_folder(call.broker, request), request.search_up))
+    if request.runs:
+        listing.runs = call.broker.registry.latest_of_tasks(task.id for task in listing.tasks)[:_MAX_LATEST_RUNS]
+    return listing
 
 
 @HANDLERS.register(GetTask)
@@ -61,10 +67,16 @@ async def save_task(call: Call, request: SaveTask) -> TaskInfo:
 
 @HANDLERS.register(RunTask)
 async def run_task(call: Call, request: RunTask) -> Run:
-    async def start() -> Run:
-        return await submit_steps(call.broker, request, await plan_steps(call.broker, request), call.key)
+    broker = call.broker
 
-    return await call.broker.admission.once(call.key, start)
+    async def start() -> Run:
+        planned = await plan_steps(broker, request)
+        if not request.reuse:
+            return await submit_steps(broker, request, planned, call.key)
+        async with broker.admission.lock(f"task {planned.steps[-1].task_id}"):
+            return live_copy(broker, request, planned) or await submit_steps(broker, request, planned, call.key)
+
+    return await broker.admission.once(call.key, start)
 
 
 @HANDLERS.register(DryRun)
@@ -86,7 +98,7 @@ async def dry_run(call: Call, request: DryRun) -> DryRunResult:
     _check_group(broker, (await broker.pool.ask_any(task)).steps[-1].spec)
     traits = traits_of(request)
     # A released worker refuses the field, even when it is empty.
-    return await broker.pool.ask_any(DryRunTask(task, None if traits == Traits() else traits))
+    return await broker.pool.ask_any(DryRunTask(task, None if traits == Traits() else traits, request.plain))
 
 
 async def _plan_spec(broker: BrokerState, spec: RunSpec, request: DryRun) -> DryRunResult:

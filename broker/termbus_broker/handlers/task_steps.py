@@ -32,6 +32,7 @@ _NOT_STORED = (
     "caller",
     "search_up",
     "origin",
+    "reuse",
 )
 
 
@@ -70,6 +71,17 @@ async def _plan(broker: BrokerState, request: RunTask) -> Steps:
     return planned
 
 
+def live_copy(broker: BrokerState, request: RunTask, planned: Steps) -> Run | None:
+    """A live run of this task with the same arguments and inputs. Passwords are not stored, so they do not count."""
+    registry, own = broker.registry, planned.steps[-1]
+    wanted = _call(request, planned, own).request
+    for entry in registry.table.live_of_task(own.task_id or ""):
+        stored = registry.specs.find(entry.seq)
+        if stored and stored.task and all(stored.task.request.get(it) == wanted.get(it) for it in ("args", "inputs")):
+            return registry.get(entry.run.id).run
+    return None
+
+
 async def submit_steps(
     broker: BrokerState, request: RunTask, planned: Steps, key: str | None, warnings: Sequence[str] = ()
 ) -> Run:
@@ -89,7 +101,7 @@ async def submit_steps(
     def accept(step: Step, key: str | None, **fields: Any) -> RunEntry:
         if step.processes:
             fields |= {"stack": printable(planned.folder), "blocked_by": [PROCESS_HOLD + it for it in step.processes]}
-        entry = admission.accept(step.spec, key, _call(request, planned, step), **fields)
+        entry = admission.accept(step.spec, key, _call(request, planned, step), task_id=step.task_id, **fields)
         broker.stacks.hold(entry)
         return entry
 

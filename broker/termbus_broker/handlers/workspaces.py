@@ -10,7 +10,7 @@ from termbus_broker.handlers.call import HANDLERS, Call
 from termbus_broker.handlers.stopping import stop_all, stop_run
 from termbus_broker.state import BrokerState
 from termbus_contracts.errors import TermbusError, printable
-from termbus_contracts.fields import Done
+from termbus_contracts.fields import Done, given_name
 from termbus_contracts.operations.workspaces import (
     AddWorkspace,
     GetProcess,
@@ -37,10 +37,11 @@ async def add(call: Call, request: AddWorkspace) -> Workspace:
     same = [known for known in table.all.values() if known.root == root and request.id in (None, known.id)]
     if not same and request.id in table.all:
         raise TermbusError("CONFLICT", f"the workspace {request.id} exists, with another folder: choose another id")
-    workspace = same[0] if same else StoredWorkspace(request.id or table.id_for(root), root)
-    if same and not request.process and (not request.default or workspace is table.default):
+    name = request.name and _free_name(broker, request.name, same[0] if same else None)
+    workspace = same[0] if same else table.new(root, request.id, name)
+    if same and not (request.process or name) and (not request.default or workspace is table.default):
         return table.shown(workspace)
-    workspace.process = request.process or workspace.process
+    workspace.process, workspace.name = request.process or workspace.process, name or workspace.name
     return _save(broker, workspace, "WorkspaceChanged" if same else "WorkspaceAdded", request.default)
 
 
@@ -58,11 +59,13 @@ def get(call: Call, request: GetWorkspace) -> Workspace:
 @HANDLERS.register(UpdateWorkspace)
 def update(call: Call, request: UpdateWorkspace) -> Workspace:
     workspace = call.broker.workspaces.get(request.id)
+    name = request.name and _free_name(call.broker, request.name, workspace)
     if request.process is not UNSET:
         _check_process(request.process)
         if request.process and workspace.process and not request.process.env:
             request.process.env = workspace.process.env
         workspace.process = request.process
+    workspace.name = name or workspace.name
     return _save(call.broker, workspace, "WorkspaceChanged", request.default)
 
 
@@ -76,7 +79,7 @@ async def remove(call: Call, request: RemoveWorkspace) -> Workspace:
     while live := [entry for entry in broker.registry.live.values() if entry.run.workspace == request.id]:
         await stop_all(broker, live, "its workspace was removed")
     broker.workspaces.delete(request.id)
-    broker.activity.add("WorkspaceRemoved", workspace=shown.id, message=shown.root)
+    broker.activity.add("WorkspaceRemoved", workspace=shown.id, name=shown.name, message=shown.root)
     broker.db.commit()
     return shown
 
@@ -131,6 +134,15 @@ def _latest(broker: BrokerState, workspace: str) -> RunEntry | None:
     return broker.registry.by_uid(uid) if uid else None
 
 
+def _free_name(broker: BrokerState, text: str, workspace: StoredWorkspace | None) -> str:
+    name = given_name(text)
+    if (other := broker.workspaces.names().get(name)) and other is not workspace:
+        raise TermbusError(
+            "CONFLICT", f"the workspace in {printable(other.root)} is called {name}: choose another name"
+        )
+    return name
+
+
 def _check_process(process: RunSpec | None) -> None:
     if process and (contradiction := process.contradiction()):
         raise TermbusError("INVALID", f"process: {contradiction}")
@@ -140,6 +152,7 @@ def _save(broker: BrokerState, workspace: StoredWorkspace, activity: str, defaul
     broker.workspaces.save(workspace)
     if default:
         broker.workspaces.make_default(workspace.id)
-    broker.activity.add(activity, workspace=workspace.id, message=printable(workspace.root))
+    shown = broker.workspaces.shown(workspace)
+    broker.activity.add(activity, workspace=shown.id, name=shown.name, message=shown.root)
     broker.db.commit()
-    return broker.workspaces.shown(workspace)
+    return shown

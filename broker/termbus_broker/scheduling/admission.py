@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 from msgspec import structs
 
@@ -46,6 +47,7 @@ class Admission:
         self._workspaces = workspaces
         self._keys = IdempotencyTable(db)
         self._in_progress: dict[str, asyncio.Event] = {}
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def once(self, key: str | None, create: Callable[[], Awaitable[Run]]) -> Run:
         """Call `create`, unless a request with this key has created a run already."""
@@ -63,6 +65,10 @@ class Admission:
             return await create()
         finally:
             self._in_progress.pop(key).set()
+
+    def lock(self, subject: str) -> asyncio.Lock:
+        """To hold from looking for a live run until one has started, so that two requests at once start one."""
+        return self._locks.setdefault(subject, asyncio.Lock())
 
     async def submit(
         self, spec: RunSpec, key: str | None, task: TaskCall | None = None, warnings: Sequence[str] = ()

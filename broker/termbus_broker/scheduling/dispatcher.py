@@ -322,6 +322,7 @@ def _ended(run: Run, status: str, reason: str, message: str) -> Run:
         substate_since=None,
         foreground=None,
         retry_at=None,
+        stopping=False,
     )
 
 

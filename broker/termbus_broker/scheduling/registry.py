@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec import structs
 
@@ -59,8 +59,12 @@ class Registry:
 
     def named(self, name: str) -> list[Run]:
         """Live runs first, and the newest first within both kinds."""
-        entries = (self.live.get(entry.uid, entry) for entry in self.table.named(name))
-        return [entry.run for entry in entries if entry.announced]
+        return self._announced(self.table.named(name))
+
+    def latest_of_tasks(self, task_ids: Iterable[str]) -> list[Run]:
+        """Newest first."""
+        entries = (entry for id in task_ids for entry in self.table.latest_of_task(id))
+        return self._announced(sorted(entries, key=lambda entry: -entry.seq))
 
     def live_steps(self, parent: RunEntry) -> list[RunEntry]:
         return [self.live[step.uid] for step in self.table.steps_of(parent) if step.uid in self.live]
@@ -147,6 +151,10 @@ class Registry:
                 if not self._watchers[entry.uid]:
                     del self._watchers[entry.uid]
         return True
+
+    def _announced(self, stored: Iterable[RunEntry]) -> list[Run]:
+        entries = (self.live.get(entry.uid, entry) for entry in stored)
+        return [entry.run for entry in entries if entry.announced]
 
     def _index_names(self) -> None:
         """For a catalog from the release, which had no index of names."""

@@ -122,6 +122,8 @@ class Rerun(AboutRun[Run]):
     """The runs that must succeed first. Those that the old run came after do not count."""
     inputs: dict[Label, OsText] = {}
     """For a saved task: values for `${input:NAME}`, in place of the old ones. A password is not stored."""
+    reuse: bool = False
+    """If its `restarted_as` is live, that run is the result, and nothing starts."""
 
 
 class Remove(AboutRun[Run]):

@@ -59,12 +59,16 @@ class TaskInfo(Struct, kw_only=True):
     """Why it cannot be run."""
     inputs: list[TaskInput] = []
     """Those of the task and of all its steps."""
+    id: str = ""
+    """Tells it from the tasks of other files and folders, and stays when another file's task takes its name."""
 
 
 class TaskList(Struct):
     tasks: list[TaskInfo]
     problems: list[str] = []
     """Files that could not be read, each with its name and line."""
+    runs: list[Run] = []
+    """If they were asked for: the latest run of each task, other than as a step. Newest first."""
 
 
 class ListTasks(AboutFolder[TaskList]):
@@ -76,6 +80,7 @@ class ListTasks(AboutFolder[TaskList]):
 
     search_up: bool = False
     """Add the tasks of the folders above, up to the repository's root. The nearest one of each name counts."""
+    runs: bool = False
 
 
 class TaskDefinition(RunSpec, kw_only=True):
@@ -171,6 +176,8 @@ class RunTask(AboutFolder[Run], HasTraits, kw_only=True):
     tty_stdin: bool = False
     """This, `tty_socket` and `stderr` are as in a RunSpec, for each step that is on pipes."""
     origin: Label | None = None
+    reuse: bool = False
+    """If the task is live with these `args` and `inputs`, that run is the result, and nothing starts."""
 
 
 class Plan(Struct):
@@ -211,3 +218,5 @@ class DryRun(AboutFolder[DryRunResult], HasTraits, kw_only=True):
     args: list[OsText] = []
     inputs: dict[Label, OsText] = {}
     search_up: bool = False
+    plain: bool = False
+    """Give the command's output as the text that a terminal would be left showing."""

@@ -2,7 +2,7 @@
 
 from msgspec import UNSET, Struct, UnsetType
 
-from termbus_contracts.fields import Done, Id, NonEmptyText, R, Record, Request
+from termbus_contracts.fields import Done, Id, Label, NonEmptyText, R, Record, Request
 from termbus_contracts.runs import Run, RunSpec
 
 
@@ -12,6 +12,8 @@ class Workspace(Struct):
     process: Record | None = None
     """A RunSpec, without its `env`."""
     default: bool = False
+    name: str = ""
+    """For people to read. Requests use its `id`."""
 
 
 class WorkspaceList(Struct):
@@ -28,6 +30,7 @@ class AddWorkspace(Request[Workspace]):
     id: Id | None = None
     process: RunSpec | None = None
     default: bool = False
+    name: Label | None = None
 
 
 class ListWorkspaces(Request[WorkspaceList]):
@@ -51,13 +54,14 @@ class GetWorkspace(AboutWorkspace[Workspace]):
 
 
 class UpdateWorkspace(AboutWorkspace[Workspace]):
-    """Set its process (null removes it; one without `env` keeps the stored `env`), or make it the default."""
+    """Set its process (null removes it; one without `env` keeps the stored `env`), its name, or the default."""
 
     op = "workspace_update"
     repeat = "safe"
 
     process: RunSpec | UnsetType | None = UNSET
     default: bool = False
+    name: Label | None = None
 
 
 class RemoveWorkspace(AboutWorkspace[Workspace]):

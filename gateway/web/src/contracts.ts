@@ -117,6 +117,7 @@ export interface Rerun {
   caller_env?: Record<string, string>;
   after?: string[];
   inputs?: Record<string, string>;
+  reuse?: boolean;
 }
 
 export interface Remove {
@@ -374,6 +375,7 @@ export type ListProfiles = Record<string, never>;
 
 export interface ListTasks {
   search_up?: boolean;
+  runs?: boolean;
   workspace?: string | null;
   cwd?: string | null;
 }
@@ -482,6 +484,7 @@ export interface RunTask {
   tty_socket?: string | null;
   tty_stdin?: boolean;
   origin?: string | null;
+  reuse?: boolean;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;
@@ -512,6 +515,7 @@ export interface DryRun {
   args?: string[];
   inputs?: Record<string, string>;
   search_up?: boolean;
+  plain?: boolean;
   umask?: number | string | null;
   rlimits?: Record<string, number | "unlimited" | (number | "unlimited")[]> | null;
   nice?: number | null;
@@ -537,6 +541,7 @@ export interface AddWorkspace {
   id?: string | null;
   process?: RunSpec | null;
   default?: boolean;
+  name?: string | null;
 }
 
 export type ListWorkspaces = Record<string, never>;
@@ -549,6 +554,7 @@ export interface UpdateWorkspace {
   id: string;
   process?: RunSpec | null;
   default?: boolean;
+  name?: string | null;
 }
 
 export interface RemoveWorkspace {
@@ -632,6 +638,9 @@ export interface Run {
   substate_since: number | null;
   foreground: string | null;
   origin: string | null;
+  task_id: string | null;
+  stopping: boolean;
+  restarted_as: string | null;
 }
 
 export interface RunPage {
@@ -899,11 +908,13 @@ export interface TaskInfo {
   has_dry_run: boolean;
   problem: string | null;
   inputs: TaskInput[];
+  id: string;
 }
 
 export interface TaskList {
   tasks: TaskInfo[];
   problems: string[];
+  runs: Run[];
 }
 
 export interface TaskDetails {
@@ -914,6 +925,7 @@ export interface TaskDetails {
   has_dry_run: boolean;
   problem: string | null;
   inputs: TaskInput[];
+  id: string;
   task: TaskDefinition | null;
 }
 
@@ -941,6 +953,7 @@ export interface Workspace {
   root: string;
   process: Record<string, unknown> | null;
   default: boolean;
+  name: string;
 }
 
 export interface WorkspaceList {

@@ -34,7 +34,8 @@ def plan_task(request: PlanTask, config: Config) -> PlannedTask:
             definition = current.define(invocation._replace(args=request.args if current is task else []))
             own_env = builder.files_env(definition, builder.inherited) | definition.env
             cwd = builder.cwd(definition, may_come_later=bool(needs or processes))
-            steps.append(Step(current.name, builder.spec(current, definition, own_env, cwd), needs, processes))
+            spec = builder.spec(current, definition, own_env, cwd)
+            steps.append(Step(current.name, spec, needs, processes, current.id))
     except TermbusError as error:
         within = "" if current is task else f"it needs {current.name!r}, which cannot run: "
         raise TermbusError(error.code, f"the task {task.name!r} cannot run: {within}{error}") from None

@@ -45,6 +45,8 @@ class Task:
     """The file that defines it."""
     prefix: str = ""
     """That of its kind of file, as in `npm:build`."""
+    id: str = ""
+    """Its folder, its prefix and its name in its own file."""
     inputs: list[TaskInput] = field(default_factory=list)
     saved: TaskDefinition | None = None
     """Its table, if it is from termbus.toml."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from termbus_contracts import wire
-from termbus_contracts.errors import TermbusError
+from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.fields import Label
 from termbus_taskworker.taskfiles import justfile, makefile, package_json, procfile, pyproject, termbus_toml
 from termbus_taskworker.taskfiles.file_text import file_error, read_text
@@ -153,6 +153,7 @@ class TaskIndex:
             self.problems.append(file_error(file, None, f"only its first {MAX_TASKS_PER_FILE} tasks are read").message)
         for task in parsed.tasks + parsed.unlisted:
             task.source, task.prefix = file, source.prefix
+            task.id = self._id(f"{source.prefix}:{task.name}")
         for task in parsed.tasks[:MAX_TASKS_PER_FILE]:
             self._add(source, task)
         return parsed.unlisted
@@ -164,12 +165,17 @@ class TaskIndex:
         names = chain([] if repeated else [written, qualified], (f"{qualified}:{number}" for number in count(2)))
         is_taken = self.tasks.get if source.overrides else self._lookup
         task.name = next(name for name in names if not is_taken(name) and name not in self._reserved)
+        if repeated:
+            task.id = self._id(task.name)
         try:
             wire.validate(task.name, Label, f"{task.source}: its name cannot be used")
         except TermbusError as error:
             task.problem = error.message
         self.tasks[task.name] = task
         self._by_prefix_and_name.setdefault((source.prefix, written), task)
+
+    def _id(self, qualified_name: str) -> str:
+        return printable(f"{self.folder}#{qualified_name}")
 
     def _add_unlisted(self, task: Task) -> None:
         names = (task.name, f"{task.prefix}:{task.name}")

@@ -42,6 +42,7 @@ def describe(index: TaskIndex, task: Task) -> TaskInfo:
         has_dry_run=task.has_dry_run,
         problem=problem,
         inputs=inputs_of(steps),
+        id=task.id,
     )
 
 

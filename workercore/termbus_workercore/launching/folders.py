@@ -7,22 +7,22 @@ from pathlib import Path
 from termbus_contracts.errors import TermbusError
 
 
-def resolve_folder(cwd: str | None, root: str | None) -> Path:
-    """`cwd` with its links followed. With a `root` it may be relative, and must end up inside."""
+def resolve_folder(cwd: str | None, root: str | None, use: str = "a cwd") -> Path:
+    """`cwd` with its links followed. With a `root` it may be relative, and must end up inside. `use` is for errors."""
     given = Path(os.path.expanduser(cwd or root or "~"))
     if root is None and not given.is_absolute():
-        raise TermbusError("INVALID", f"the folder {cwd!r} is relative: give an absolute path, or a workspace")
+        raise TermbusError("INVALID", f"the folder {cwd!r} is relative: give its whole path to use it as {use}")
     folder = Path(os.path.realpath(Path(root or "", given)))
     if root is not None and not folder.is_relative_to(os.path.realpath(root)):
         raise TermbusError("FORBIDDEN", f"cwd {cwd!r} leads to {folder}, which is outside the workspace {root}")
     try:
         is_folder = stat.S_ISDIR(folder.stat().st_mode)
     except FileNotFoundError:
-        raise TermbusError("INVALID", f"the folder {folder} does not exist, so it cannot be a cwd") from None
+        raise TermbusError("INVALID", f"the folder {folder} does not exist, so it cannot be {use}") from None
     except OSError as error:
-        raise TermbusError("INVALID", f"the folder {folder} cannot be a cwd: {error.strerror}") from None
+        raise TermbusError("INVALID", f"the folder {folder} cannot be {use}: {error.strerror}") from None
     if not is_folder:
-        raise TermbusError("INVALID", f"{folder} is not a folder, so it cannot be a cwd")
+        raise TermbusError("INVALID", f"{folder} is not a folder, so it cannot be {use}")
     if not os.access(folder, os.X_OK):
-        raise TermbusError("FORBIDDEN", f"you may not enter the folder {folder}, so it cannot be a cwd")
+        raise TermbusError("FORBIDDEN", f"you may not enter the folder {folder}, so it cannot be {use}")
     return folder

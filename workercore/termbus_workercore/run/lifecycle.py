@@ -93,6 +93,11 @@ class Lifecycle(Struct, frozen=True, omit_defaults=True):
         return self.tries.retries_left > 0 and self.exit not in (None, Exit(0), Exit())
 
     @property
+    def stopping(self) -> bool:
+        """Whether a stop is in progress. A process that has exited by itself drains too, but with no cause."""
+        return self.cause is not None and self.state in (State.STOPPING, State.DRAINING, State.ON_STOP)
+
+    @property
     def between_tries(self) -> bool:
         """Whether all of one try's output is logged, and the next has no process yet."""
         first_start = self.state is State.STARTING and self.tries.attempt == 1
