@@ -2,12 +2,13 @@
 
 import type { IDockviewPanel } from "dockview";
 import { callOnRun, isApiError, post, request } from "./api/http";
-import type { Run, RunSpec, UsageList } from "./contracts";
+import type { Rerun, Run, RunSpec, UsageList } from "./contracts";
 import { folderName, isInside } from "./format";
 import { clearBadge } from "./state/attention";
 import { processRun } from "./state/process";
-import { isLive, runOf, storeRun } from "./state/runs";
+import { isLive, onRunChange, runOf, storeRun } from "./state/runs";
 import { theme } from "./state/settings";
+import { taskList } from "./state/tasks";
 import { workspace, workspaceOf } from "./state/workspaces";
 import {
   activeContent,
@@ -21,6 +22,7 @@ import {
   terminalSizeIn,
 } from "./tabs";
 import { confirm } from "./widgets/Confirm";
+import { askForArguments } from "./widgets/TaskArguments";
 
 const SHELLS = /^-?((ba|z|fi|da|k|mk|c|tc|a|xon|elvi|pw)?sh|nu|cmd|powershell)(\.exe)?$/i;
 
@@ -72,10 +74,25 @@ export async function stopRun(run: Run): Promise<void> {
 
 /** Start a new run like this one. If the old one has ended, the new one takes over its tab. */
 export async function rerun(run: Run): Promise<void> {
-  const newRun = await callOnRun(run.id, "rerun", terminalSizeIn(tabOf({ kind: "run", run: run.id })?.group, run.kind));
-  storeRun(newRun);
-  const replaced = !isLive(run) && replaceRun(run.id, newRun.id);
-  if (!replaced && run.kind === "terminal") openRun(newRun.id);
+  const tab = tabOf({ kind: "run", run: run.id });
+  const start = async ({ inputs }: Pick<Rerun, "inputs">) => {
+    const newRun = await callOnRun(run.id, "rerun", { ...terminalSizeIn(tab?.group, run.kind), inputs, reuse: true });
+    storeRun(newRun);
+    if (!isLive(run)) replaceRun(run.id, newRun.id);
+    if (tab || run.kind === "terminal") openRun(newRun.id);
+  };
+  // The server has the task's other inputs, but never stores a password.
+  const inputs = taskList.value?.tasks.find(({ id }) => id === run.task_id)?.inputs.filter(({ password }) => password);
+  await (inputs?.length
+    ? askForArguments({ title: `Run ${run.name} again`, action: "Run", inputs }, start)
+    : start({}));
+}
+
+/** A run's tab goes over to the run that replaces it, whoever has restarted it. */
+export function followRestarts(): void {
+  onRunChange(({ id, restarted_as }, before) => {
+    if (restarted_as && restarted_as !== before.restarted_as) replaceRun(id, restarted_as);
+  });
 }
 
 export async function removeRun(run: Run): Promise<void> {

@@ -7,12 +7,18 @@ import type { Run } from "./contracts";
 import { openNewTerminalDialog } from "./dialogs/NewTerminal";
 import { openPalette } from "./dialogs/Palette";
 import { openRenameDialog } from "./dialogs/Rename";
+import { startTask } from "./dialogs/RunTask";
 import { openSettingsDialog } from "./dialogs/Settings";
-import { openProcessDialog, openAddWorkspaceDialog, removeWorkspace } from "./dialogs/Workspaces";
+import {
+  openAddWorkspaceDialog,
+  openProcessDialog,
+  openRenameWorkspaceDialog,
+  removeWorkspace,
+} from "./dialogs/Workspaces";
 import { controlProcess } from "./state/process";
 import { isLive } from "./state/runs";
 import * as settings from "./state/settings";
-import { loadTasks, runTask, taskList } from "./state/tasks";
+import { loadTasks, taskList } from "./state/tasks";
 import { chosenWorkspace, profiles, workspace, workspaces } from "./state/workspaces";
 import {
   activeContent,
@@ -20,7 +26,6 @@ import {
   focusTab,
   openRun,
   openTab,
-  terminalSizeIn,
   moveTabToNextPane,
   moveTab,
   cyclePane,
@@ -91,13 +96,14 @@ export function launchCommands(): Command[] {
 export function workspaceCommands(): Command[] {
   const current = workspace.value;
   return available(
-    ...(workspaces.value ?? []).map(({ id, root }) => ({
-      label: id,
+    ...(workspaces.value ?? []).map(({ id, name, root }) => ({
+      label: name,
       hint: root,
       checked: id === current?.id,
       run: () => (chosenWorkspace.value = id),
     })),
     { label: "Add workspace…", separatorAbove: true, run: openAddWorkspaceDialog },
+    current && { label: "Rename this workspace…", run: () => openRenameWorkspaceDialog(current) },
     current && { label: "Set the workspace's process…", run: () => openProcessDialog(current) },
     current && { label: "Remove this workspace…", run: () => removeWorkspace(current) },
   );
@@ -151,10 +157,10 @@ export function allCommands(): Command[] {
   return [
     NEW_TERMINAL,
     ...launchCommands(),
-    ...(taskList.value?.tasks ?? []).map(({ name, command }) => ({
-      label: `Run task ${name}`,
-      hint: command,
-      run: async () => openRun((await runTask(name, terminalSizeIn())).id),
+    ...(taskList.value?.tasks ?? []).map((task) => ({
+      label: `Run task ${task.name}`,
+      hint: task.command,
+      run: () => startTask(task).then((run) => run && openRun(run.id)),
     })),
     ...tabCommands(),
     ...dock.panels.map((panel) => ({ label: `Go to ${panel.title}`, run: () => focusTab(panel) })),

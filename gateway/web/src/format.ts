@@ -1,12 +1,16 @@
 /** Formats runs, durations and sizes as text for display. */
 
 import { join } from "shlex";
-import type { Activity, Run } from "./contracts";
+import type { Activity, Run, Workspace } from "./contracts";
 
 type RunOutcome = Pick<Activity, "status" | "exit_code" | "signal" | "reason">;
 
-export function formatOutcome({ status, exit_code, signal, reason }: RunOutcome): string {
-  if (status === "stopped" && reason === "timeout") return "Timed out";
+export const timedOut = ({ status, reason }: RunOutcome) => status === "stopped" && reason === "timeout";
+
+export function formatOutcome(outcome: RunOutcome & { stopping?: boolean }): string {
+  const { status, exit_code, signal, stopping } = outcome;
+  if (stopping) return "Stopping…";
+  if (timedOut(outcome)) return "Timed out";
   if (status === "failed" && signal) return `Killed by ${signal}`;
   if (status === "failed" && exit_code) return `Failed with code ${exit_code}`;
   return capitalized(status ?? "");
@@ -41,10 +45,32 @@ export const folderName = (path: string) => path.split(/[\\/]/).findLast(Boolean
 export const isInside = (folder: string, root: string) =>
   folder.startsWith(root) && /^[\\/]/.test(folder.slice(root.length));
 
-/** A run's folder, shortened: `shop/api` inside a workspace whose root is `/src/shop`, and otherwise just its name. */
-export function formatFolder(run: Pick<Run, "cwd" | "current_dir">, root: string | undefined): string {
-  const folder = run.current_dir ?? run.cwd ?? root ?? "";
-  return root && isInside(folder, root) ? folderName(root) + folder.slice(root.length) : folderName(folder);
+/** A run's folder, shortened: `shop/api` inside the workspace `shop`, `shop · tmp` outside it, and `tmp` with none. */
+export function formatFolder(
+  run: Pick<Run, "cwd" | "current_dir">,
+  workspace?: Pick<Workspace, "name" | "root">,
+): string {
+  const folder = run.current_dir ?? run.cwd ?? workspace?.root ?? "";
+  if (!workspace) return folderName(folder);
+  const { name, root } = workspace;
+  return folder === root || isInside(folder, root)
+    ? name + folder.slice(root.length)
+    : `${name} · ${folderName(folder)}`;
+}
+
+const TODAY = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+const THIS_YEAR = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
+const EARLIER = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+
+/** A moment, with as much of its date as differs from today's. */
+export function formatTime(at: Date, now: Date): string {
+  if (at.toDateString() === now.toDateString()) return TODAY.format(at);
+  return (at.getFullYear() === now.getFullYear() ? THIS_YEAR : EARLIER).format(at);
 }
 
 type TaskRecord = Record<string, unknown>;

@@ -10,9 +10,11 @@ import "./styles/controls.css";
 import "./styles/app.css";
 import "./styles/dock.css";
 import "./styles/sidebar.css";
+import "./styles/tasks.css";
 import "./styles/overlays.css";
 
 import { render } from "preact";
+import { followRestarts } from "./actions";
 import { authState, signIn } from "./api/http";
 import { connect } from "./api/socket";
 import { App } from "./app/App";
@@ -24,6 +26,7 @@ import { onShortcut } from "./shortcuts";
 import { type RunVisibility, trackAttention } from "./state/attention";
 import { trackProcess } from "./state/process";
 import { FONT_FAMILY, theme } from "./state/settings";
+import { restoreStorage } from "./state/storage-backup";
 import { trackTasks } from "./state/tasks";
 import { chosenWorkspace, workspace } from "./state/workspaces";
 import { openRun } from "./tabs";
@@ -58,7 +61,7 @@ async function start(): Promise<void> {
   addEventListener("hashchange", () => location.reload());
   // xterm.js measures a cell once, so the font must be loaded first.
   const fonts = ["normal", "bold"].map((weight) => document.fonts.load(`${weight} 1em ${FONT_FAMILY}`));
-  await Promise.allSettled([signIn(fragment), ...fonts]);
+  await Promise.allSettled([signIn(fragment).then(restoreStorage), ...fonts]);
   render(<App />, document.getElementById("page")!);
   if (authState.value !== "granted") return;
 
@@ -73,6 +76,7 @@ async function start(): Promise<void> {
   trackAttention(visibilityOf, openRun);
   trackProcess();
   trackTasks();
+  followRestarts();
   connect(dispatch);
 }
 

@@ -40,13 +40,24 @@ export function openTab(content: TabContent, group?: DockviewGroupPanel, index?:
 
 export const openRun = (run: string, group?: DockviewGroupPanel) => openTab({ kind: "run", run }, group);
 
-/** Replace the tab of run `previous` with one for `run`. Returns false if `previous` has no tab. */
-export function replaceRun(previous: string, run: string): boolean {
-  const panel = tabOf({ kind: "run", run: previous });
-  if (!panel) return false;
-  openTab({ kind: "run", run }, panel.group, panel.group.panels.indexOf(panel));
-  panel.api.close();
-  return true;
+/** Put a tab for `run` in the place of the tab of run `previous`, if there is one. It is active only if that was. */
+export function replaceRun(previous: string, run: string): void {
+  const old = tabOf({ kind: "run", run: previous });
+  if (!old) return;
+  const content: TabContent = { kind: "run", run };
+  if (tabOf(content)) return old.api.close();
+  const [active, shown] = [dock.activePanel, old.api.isVisible];
+  const position = { referenceGroup: old.group, index: old.group.panels.indexOf(old) };
+  const hadFocus = active?.group.element.contains(document.activeElement);
+  const added = dock.addPanel({ id: tabIdOf(content), component: "pane", params: content, position, inactive: !shown });
+  old.api.close();
+  if (active !== old && active !== dock.activePanel) active?.api.setActive();
+  if (hadFocus) focusTab(active === old ? added : active);
+}
+
+/** A tab's width depends on its run's name, so the strip can place the active one only once all have theirs. */
+export function revealActiveTab(group: DockviewGroupPanel): void {
+  group.element.querySelector(".dv-active-tab")?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 /** The size that a terminal would have in this group, so that a new run can start at its final size. */

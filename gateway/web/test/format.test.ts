@@ -1,15 +1,29 @@
 import { expect, test } from "vitest";
 import { parseCommandLine } from "../src/command-line";
-import { formatBytes, formatDuration, formatFolder, formatProgress, formatResult } from "../src/format";
+import { formatBytes, formatDuration, formatFolder, formatProgress, formatResult, formatTime } from "../src/format";
 
 test.each([
   ["npm run check", ["npm", "run", "check"]],
   [`grep "two words" 'a|b' c\\ d ""`, ["grep", "two words", "a|b", "c d", ""]],
+  ["find . -exec cdrom {} '{a,b}' source", ["find", ".", "-exec", "cdrom", "{}", "{a,b}", "source"]],
   ["make CC=clang 'cost: $5'", ["make", "CC=clang", "cost: $5"]],
 ])("%s splits into arguments", (line, argv) => expect(parseCommandLine(line)).toEqual({ argv }));
 
-test.each(["a | b", "a && b", "ls *.py", 'echo "$HOME"', "CI=1 make", "ls ~", "a > b"])("%s needs a shell", (shell) =>
-  expect(parseCommandLine(shell)).toEqual({ shell }),
+test.each([
+  "a | b",
+  "a && b",
+  "ls *.py",
+  'echo "$HOME"',
+  "CI=1 make",
+  "ls ~",
+  "a > b",
+  "cd api",
+  ". ./env",
+  "echo ${A:-1,2}",
+])("%s needs a shell", (shell) => expect(parseCommandLine(shell)).toEqual({ shell }));
+
+test.each(["rm a.{c,h}", "echo {1..3}", "source env", "cd a && source env"])("%s needs bash", (line) =>
+  expect(parseCommandLine(line)).toEqual({ argv: ["bash", "-c", line] }),
 );
 
 test.each(["", "  ", "echo 'open"])("%j is not a command", (line) =>
@@ -23,13 +37,20 @@ test("times and sizes take the unit that suits them", () => {
 });
 
 test("a folder is named from its workspace, and one that only starts alike is not inside it", () => {
-  const folder = (current_dir: string) => formatFolder({ cwd: null, current_dir }, "/src/shop");
+  const folder = (current_dir: string) => formatFolder({ cwd: null, current_dir }, { name: "Café", root: "/src/shop" });
   expect(["/src/shop", "/src/shop/api", "/src/shopping", "/"].map(folder)).toEqual([
-    "shop",
-    "shop/api",
-    "shopping",
-    "/",
+    "Café",
+    "Café/api",
+    "Café · shopping",
+    "Café · /",
   ]);
+});
+
+test("a time has as much of its date as differs from today's", () => {
+  const shown = (year: number, day: number) => formatTime(new Date(year, 2, day, 9, 41), new Date(2030, 2, 20));
+  expect(shown(2030, 20)).not.toContain("20");
+  expect(shown(2030, 19)).toMatch(/19.*9.41/);
+  expect(shown(2029, 20)).toContain("2029");
 });
 
 test("records of any shape can be formatted", () => {

@@ -1,8 +1,7 @@
 import { ChevronDown, Command, Folder, PanelLeft, Play, Plus, RotateCw, Server, Settings, Square } from "lucide-preact";
 import { launchCommands, NEW_TERMINAL, PALETTE, workspaceCommands } from "../commands";
 import { openSettingsDialog } from "../dialogs/Settings";
-import { formatOutcome } from "../format";
-import { controlProcess, processRun } from "../state/process";
+import { controlProcess, describeProcess, processRun } from "../state/process";
 import { isLive } from "../state/runs";
 import { sidebarOpen } from "../state/settings";
 import { toastOnError } from "../state/toasts";
@@ -19,12 +18,7 @@ function ProcessControls() {
   const control = (verb: Parameters<typeof controlProcess>[0]) => () => toastOnError(controlProcess(verb));
   return (
     <div class="process" role="group" aria-label="The workspace's process">
-      <button
-        class="plain"
-        aria-label="Process"
-        title={run ? formatOutcome(run) : "Not running"}
-        onClick={() => openTab({ kind: "process" })}
-      >
+      <button class="plain" aria-label="Process" title={describeProcess()} onClick={() => openTab({ kind: "process" })}>
         {run ? <StatusIcon status={run.status} /> : <Server size={14} />}
         <span class="wide-only">Process</span>
       </button>
@@ -49,12 +43,12 @@ export function Toolbar() {
       <button
         class="plain workspace"
         aria-haspopup="menu"
-        aria-label={`Workspace: ${current?.id ?? "none"}`}
+        aria-label={`Workspace: ${current?.name ?? "none"}`}
         title={current?.root}
         onClick={(event) => openMenu(event, workspaceCommands())}
       >
         <Folder size={14} />
-        <span class="name">{current?.id ?? "No workspace"}</span>
+        <span class="name">{current?.name ?? "No workspace"}</span>
         <ChevronDown size={14} />
       </button>
       <ProcessControls />

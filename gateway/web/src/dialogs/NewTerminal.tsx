@@ -19,7 +19,11 @@ export async function openNewTerminalDialog(): Promise<void> {
   await showDialog("New terminal", (close) => (
     <DialogForm title="New terminal" close={close} action="Open" submit={submit}>
       <SelectField label="Profile" value={profile} options={[["", "Your shell"], ...profileOptions]} />
-      <SelectField label="Workspace" value={workspaceId} options={(workspaces.value ?? []).map(({ id }) => [id, id])} />
+      <SelectField
+        label="Workspace"
+        value={workspaceId}
+        options={(workspaces.value ?? []).map(({ id, name }) => [id, name])}
+      />
       <TextField label="Folder" value={folder} placeholder="The workspace's root" />
     </DialogForm>
   ));

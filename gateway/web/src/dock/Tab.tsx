@@ -4,13 +4,12 @@ import { useEffect } from "preact/hooks";
 import { closeTab } from "../actions";
 import { tabCommands } from "../commands";
 import { openRenameDialog } from "../dialogs/Rename";
-import { formatFolder } from "../format";
 import { badges } from "../state/attention";
 import { processRun } from "../state/process";
 import { isLive, runOf } from "../state/runs";
 import { toastOnError } from "../state/toasts";
-import { workspaceOf } from "../state/workspaces";
-import { dock, focusTab, type TabContent } from "../tabs";
+import { placeOf } from "../state/workspaces";
+import { dock, focusTab, revealActiveTab, type TabContent } from "../tabs";
 import { openMenu } from "../widgets/Menu";
 import { StatusIcon } from "../widgets/StatusIcon";
 
@@ -19,11 +18,11 @@ const MIDDLE_BUTTON = 1;
 export function Tab({ api, content }: { api: DockviewPanelApi; content: TabContent }) {
   const run = content.kind === "process" ? processRun() : runOf(content.run).value;
   const name = content.kind === "process" ? "Process" : (run?.name ?? content.run);
-  const subtitle =
-    content.kind === "replay" ? "replay" : run ? formatFolder(run, workspaceOf(run.workspace)?.root) : "";
+  const subtitle = content.kind === "replay" ? "replay" : run ? placeOf(run) : "";
   const badge = run && content.kind !== "replay" ? badges.value.get(run.id) : undefined;
   const title = [name, subtitle, badge].filter(Boolean).join(" ");
   useEffect(() => api.setTitle(title), [title]);
+  useEffect(() => revealActiveTab(api.group), [name, subtitle]);
 
   const panel = () => dock.getPanel(api.id)!;
   const close = (event: MouseEvent) => {

@@ -1,5 +1,5 @@
 import { openProcessDialog } from "../dialogs/Workspaces";
-import { controlProcess, processRun } from "../state/process";
+import { controlProcess, processRun, processStatus } from "../state/process";
 import { isLive } from "../state/runs";
 import { toastOnError } from "../state/toasts";
 import { workspace, workspaces } from "../state/workspaces";
@@ -23,6 +23,15 @@ export function ProcessPane({ tab }: { tab: TabState }) {
   }
   const start = () => toastOnError(controlProcess("start"));
   if (!run) {
+    if (!processStatus.value) return null;
+    if (processStatus.value.problem) {
+      return (
+        <EmptyState title="The state of the process is not known">
+          <p>{processStatus.value.problem}</p>
+          <p>Trying again…</p>
+        </EmptyState>
+      );
+    }
     return (
       <EmptyState title="Process not running">
         <p>Start it to see its terminal here.</p>

@@ -6,10 +6,13 @@ import { download } from "../api/http";
 import type { Run } from "../contracts";
 import { formatBytes } from "../format";
 import { isLive, retainRun, runOf } from "../state/runs";
+import { liveParts } from "../state/steps";
 import { toastOnError } from "../state/toasts";
 import { tabOf } from "../tabs";
 import { EmptyState } from "../widgets/EmptyState";
 import { RunSummary } from "../widgets/RunSummary";
+import { singleClick } from "../widgets/single-click";
+import { Steps } from "./RunLine";
 import { ScreenView, type TabState, useScreen } from "./ScreenView";
 import { StopButton } from "./StopButton";
 
@@ -36,9 +39,9 @@ export function RunPane({ id, tab }: { id: string; tab: TabState }) {
 }
 
 function RunButtons({ run }: { run: Run }) {
-  if (isLive(run)) return run.kind === "task" && <StopButton run={run} />;
+  if (liveParts(run).length) return run.kind === "task" && <StopButton run={run} />;
   return (
-    <button class="small" onClick={() => toastOnError(rerun(run))}>
+    <button class="small" onClick={singleClick(() => toastOnError(rerun(run)))}>
       <RotateCw size={12} />
       Restart
     </button>
@@ -57,6 +60,12 @@ export function RunView({ run, tab, controls }: { run: Run; tab: TabState; contr
   return (
     <div class="pane" data-run={run.id}>
       <ScreenView screen={screen} tab={tab} />
+      {run.started_at === null && (
+        // It has no output of its own yet, so its steps take that place.
+        <div class="pane-steps">
+          <Steps task={run} />
+        </div>
+      )}
       {screen.paused.value && (
         <button class="small primary paused" onClick={() => (screen.paused.value = false)}>
           <Play size={12} />
@@ -64,7 +73,7 @@ export function RunView({ run, tab, controls }: { run: Run; tab: TabState; contr
         </button>
       )}
       {!hidesBar && (
-        <div class="pane-bar">
+        <div class={isLive(run) ? "pane-bar" : "pane-bar ended"}>
           <RunSummary run={run} />
           {notes && (
             <span class="detail warning" title={notes}>

@@ -1,24 +1,23 @@
-import { useSignal } from "@preact/signals";
 import { Square } from "lucide-preact";
 import { stopRun } from "../actions";
 import type { Run } from "../contracts";
+import { liveParts } from "../state/steps";
 import { toastOnError } from "../state/toasts";
+import { singleClick } from "../widgets/single-click";
 
+/** Stops a task with its steps. It shows for as long as any of them is live. */
 export function StopButton({ run }: { run: Run }) {
-  const stopping = useSignal<string | null>(null);
-  const stop = () => {
-    stopping.value = run.id;
-    toastOnError(stopRun(run).finally(() => (stopping.value = null)));
-  };
+  const parts = liveParts(run);
+  if (!parts.length) return null;
   return (
     <button
       type="button"
       class="small danger"
-      title="Ends the task and every process that it started. Ctrl+C only asks the program to stop."
-      onClick={stop}
+      title="Ends the task, its steps and every process that they started. Ctrl+C only asks the program to stop."
+      onClick={singleClick(() => toastOnError(stopRun(run)))}
     >
       <Square size={10} fill="currentColor" />
-      {stopping.value === run.id ? "Stopping…" : "Stop task"}
+      {parts.every((part) => part.stopping) ? "Stopping…" : "Stop task"}
     </button>
   );
 }

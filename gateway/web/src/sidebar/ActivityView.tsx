@@ -5,15 +5,11 @@ import { activity, loadOlderActivity } from "../state/activity";
 import { toastOnError } from "../state/toasts";
 import { openRun } from "../tabs";
 import { EmptyState } from "../widgets/EmptyState";
+import { Time } from "../widgets/RunSummary";
 import { StatusIcon } from "../widgets/StatusIcon";
 import { VirtualList } from "../widgets/VirtualList";
 
-const TIME_FORMAT = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
-const DATE_TIME_FORMAT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-
 function ActivityRow({ entry }: { entry: Activity }) {
-  const at = new Date(entry.at * 1000);
-  const format = at.toDateString() === new Date().toDateString() ? TIME_FORMAT : DATE_TIME_FORMAT;
   const run = entry.type.startsWith("Run") ? entry.id : null;
   return (
     <div class="row">
@@ -25,8 +21,7 @@ function ActivityRow({ entry }: { entry: Activity }) {
       >
         {run && entry.status ? <StatusIcon status={entry.status} /> : <Info size={14} class="status" />}
         <span class="first-line">
-          <span class="name">{entry.name ?? entry.id ?? entry.workspace}</span>{" "}
-          <time dateTime={at.toISOString()}>{format.format(at)}</time>
+          <span class="name">{entry.name ?? entry.id ?? entry.workspace}</span> <Time at={entry.at} />
         </span>{" "}
         <span class="second-line">
           <span>{formatActivity(entry)}</span> <span class="detail">{entry.message}</span>

@@ -3,15 +3,17 @@ import { useEffect } from "preact/hooks";
 import { rerun, stopRun } from "../actions";
 import { download } from "../api/http";
 import { runCommands } from "../commands";
-import { formatBytes, formatCommand, formatFolder } from "../format";
-import { isLive, runOf } from "../state/runs";
+import { formatBytes, formatCommand } from "../format";
+import { runOf } from "../state/runs";
+import { detailOf, liveParts } from "../state/steps";
 import { toastOnError } from "../state/toasts";
 import { usage, watchUsage } from "../state/usage";
-import { workspaceOf } from "../state/workspaces";
+import { placeOf } from "../state/workspaces";
 import { openRun } from "../tabs";
 import { IconButton } from "../widgets/IconButton";
 import { openMenu } from "../widgets/Menu";
-import { Duration, Outcome } from "../widgets/RunSummary";
+import { Duration, Outcome, Time } from "../widgets/RunSummary";
+import { singleClick } from "../widgets/single-click";
 import { StatusIcon } from "../widgets/StatusIcon";
 
 function Usage({ id }: { id: string }) {
@@ -20,26 +22,34 @@ function Usage({ id }: { id: string }) {
   return used && <span class="usage">{`${Math.round(used.cpu_percent)}% CPU · ${formatBytes(used.memory)}`}</span>;
 }
 
-export function RunRow({ id }: { id: string }) {
+/** With `nested`, it is a step that stands under its task's row. */
+export function RunRow({ id, nested }: { id: string; nested: boolean }) {
   const run = runOf(id).value;
   if (!run) return null;
+  const detail = detailOf(run);
+  const title = [`${run.id}: ${formatCommand(run.argv)}`, detail].filter(Boolean).join("\n");
   return (
-    <div class="row">
-      <button class="row-main" title={`${run.id}: ${formatCommand(run.argv)}`} onClick={() => openRun(id)}>
+    <div class={nested ? "row nested" : "row"}>
+      <button class="row-main" title={title} onClick={() => openRun(id)}>
         <StatusIcon status={run.status} />
         <span class="first-line">
-          <span class="name">{run.name}</span>{" "}
-          <span class="subtitle">{formatFolder(run, workspaceOf(run.workspace)?.root)}</span>
+          <span class="name">{run.name}</span> <span class="subtitle">{!nested && placeOf(run)}</span>{" "}
+          <Time at={run.started_at ?? run.created_at} />
         </span>{" "}
         <span class="second-line">
-          <Outcome run={run} /> <Duration run={run} /> {run.status === "running" && <Usage id={id} />}
+          <Outcome run={run} /> <Duration run={run} />{" "}
+          {run.status === "running" ? <Usage id={id} /> : <span class="detail">{detail}</span>}
         </span>
       </button>
       <div class="row-buttons">
-        {isLive(run) ? (
-          <IconButton icon={Square} label={`Stop ${run.kind}`} onClick={() => toastOnError(stopRun(run))} />
+        {liveParts(run).length ? (
+          <IconButton
+            icon={Square}
+            label={`Stop ${run.kind}`}
+            onClick={singleClick(() => toastOnError(stopRun(run)))}
+          />
         ) : (
-          <IconButton icon={RotateCw} label="Run again" onClick={() => toastOnError(rerun(run))} />
+          <IconButton icon={RotateCw} label="Run again" onClick={singleClick(() => toastOnError(rerun(run)))} />
         )}
         <IconButton icon={Download} label="Download log" onClick={() => toastOnError(download(`runs/${id}/log`))} />
         <IconButton icon={Ellipsis} label="More" onClick={(event) => openMenu(event, runCommands(run))} />

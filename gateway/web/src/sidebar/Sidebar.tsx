@@ -1,4 +1,4 @@
-import { isLive, runList } from "../state/runs";
+import { liveCount } from "../state/live-count";
 import { type SidebarView, sidebarView } from "../state/settings";
 import { ActivityView } from "./ActivityView";
 import { ResizeHandle, sidebarWidth } from "./ResizeHandle";
@@ -12,7 +12,7 @@ const VIEWS = {
 };
 
 function LiveCount() {
-  const count = runList.value.filter(isLive).length;
+  const count = liveCount.value;
   return (
     count > 0 && (
       <span class="count" title="Running or queued">

@@ -1,19 +1,17 @@
 import { signal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 import { startRun } from "../actions";
-import { isApiError, post } from "../api/http";
 import { requireCommandLine } from "../command-line";
-import type { DryRunResult, RunSpec } from "../contracts";
+import type { RunSpec } from "../contracts";
 import { openDryRunDialog } from "../dialogs/DryRun";
-import { StopButton } from "../panes/StopButton";
-import { isLive, runOf } from "../state/runs";
-import { loadTasks, tasksPath } from "../state/tasks";
-import { workspace } from "../state/workspaces";
+import { IN_TERMINAL, saveCommand } from "../dialogs/EditTask";
+import { RunLine } from "../panes/RunLine";
+import { runOf } from "../state/runs";
+import { TASK_FILE } from "../state/tasks";
 import { openRun } from "../tabs";
-import { confirm } from "../widgets/Confirm";
-import { Checkbox, CommandField, TextField } from "../widgets/fields";
+import { Checkbox, CommandField, MAX_NAME_LENGTH, TextField } from "../widgets/fields";
 import { useFormAction } from "../widgets/form-action";
-import { RunLine } from "./RunLine";
+import { singleClick } from "../widgets/single-click";
 
 // Outside the component, so that what was typed is kept when the side bar switches to another view.
 const command = signal("");
@@ -21,6 +19,7 @@ const name = signal("");
 const folder = signal("");
 const inTerminal = signal(true);
 const latest = signal<string | null>(null);
+const confirmation = signal("");
 
 const spec = (): RunSpec => ({
   ...requireCommandLine(command.value),
@@ -32,21 +31,11 @@ async function run(): Promise<string> {
   return (latest.value = (await startRun({ ...spec(), name: name.value.trim() || undefined })).id);
 }
 
-async function dryRun(): Promise<void> {
-  openDryRunDialog(await post<DryRunResult>("dry_run", { spec: spec(), workspace: workspace.value?.id }));
-}
-
 async function save(): Promise<void> {
-  const task = { task: spec(), name: name.value.trim() };
-  if (!task.name) throw new Error("Give the task a name to save it.");
-  try {
-    await post(tasksPath(), task);
-  } catch (error) {
-    if (!isApiError(error, "CONFLICT")) throw error;
-    if (!(await confirm(`Replace ${task.name}?`, "termbus.toml already has a task of this name.", "Replace"))) return;
-    await post(tasksPath(), { ...task, replace: true });
-  }
-  await loadTasks();
+  const taskName = name.value.trim();
+  if (!taskName) throw new Error("Give the task a name to save it.");
+  const fields = { command: command.value, folder: folder.value, inTerminal: inTerminal.value };
+  if (await saveCommand(taskName, fields)) confirmation.value = `Saved ${taskName} to ${TASK_FILE}.`;
 }
 
 /** The run that the form last started. It is laid out like a saved task, so that its progress has a whole line. */
@@ -64,38 +53,47 @@ function LatestRun({ id }: { id: string }) {
     <div ref={box}>
       <div class="task-head latest-run">
         <span class="name">{started.name}</span>
-        {isLive(started) && <StopButton run={started} />}
       </div>
-      <RunLine id={id} />
+      <RunLine key={id} id={id} />
     </div>
   );
 }
 
 export function TaskForm() {
   const { start, failure } = useFormAction();
+  const act = (action: () => unknown) =>
+    start(() => {
+      confirmation.value = "";
+      return action();
+    });
   return (
     <section>
       <h2>Run a command</h2>
-      <form class="task-form" aria-label="Run a command" onSubmit={start(run)}>
+      <form class="task-form" aria-label="Run a command" onSubmit={act(run)} onInput={() => (confirmation.value = "")}>
         <CommandField value={command} placeholder="npm run check" />
         <div class="field-pair">
-          <TextField label="Name" value={name} placeholder="Optional" />
+          <TextField label="Name" value={name} placeholder="Optional" maxLength={MAX_NAME_LENGTH} />
           <TextField label="Folder" value={folder} placeholder="Workspace root" />
         </div>
-        <Checkbox label="In a terminal, so that it can prompt" value={inTerminal} />
+        <Checkbox label={IN_TERMINAL} value={inTerminal} />
         <div class="buttons">
-          <button class="primary">Run</button>
-          <button type="button" onClick={start(async () => openRun(await run()))}>
+          <button class="primary" onClick={singleClick()}>
+            Run
+          </button>
+          <button type="button" onClick={singleClick(act(async () => openRun(await run())))}>
             Run in a tab
           </button>
-          <button type="button" onClick={start(dryRun)}>
+          <button type="button" onClick={act(() => openDryRunDialog({ spec: spec() }))}>
             Dry run
           </button>
-          <button type="button" title="Save to termbus.toml" onClick={start(save)}>
+          <button type="button" title={`Save to ${TASK_FILE}`} onClick={singleClick(act(save))}>
             Save
           </button>
         </div>
         {failure}
+        <p class="confirmation" role="status">
+          {confirmation}
+        </p>
       </form>
       {latest.value && <LatestRun id={latest.value} />}
     </section>

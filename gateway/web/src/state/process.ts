@@ -1,44 +1,57 @@
 /** The long-running process of each workspace. */
 
-import { effect, signal } from "@preact/signals";
+import { computed, effect, signal } from "@preact/signals";
 import { get, post } from "../api/http";
 import type { ProcessStatus, Run } from "../contracts";
+import { formatOutcome } from "../format";
 import { loadCount, retainRun, runList, runOf, storeRun } from "./runs";
-import { workspace, workspaces } from "./workspaces";
+import { messageOf } from "./toasts";
+import { workspace } from "./workspaces";
 
-/** The latest run of the selected workspace's process. */
-const latest = signal<{ workspace: string; run: string } | null>(null);
+/** About as long as the supervisor takes to replace a service. */
+const RETRY_MS = 1000;
 
-export function processRun(): Run | null {
-  const known = latest.value;
-  return (known && known.workspace === workspace.value?.id && runOf(known.run).value) || null;
+/** The id of the process's latest run, if it has had one, or else why the server could not say. */
+const answer = signal<{ workspace: string; run?: string; problem?: string } | null>(null);
+let requests = 0;
+let retryTimer = 0;
+
+/** Null until the server has been asked about the selected workspace. */
+export const processStatus = computed(() => (answer.value?.workspace === workspace.value?.id ? answer.value : null));
+const latestId = computed(() => processStatus.value?.run);
+
+export const processRun = (): Run | null => (latestId.value && runOf(latestId.value).value) || null;
+
+export function describeProcess(): string {
+  const run = processRun();
+  return run ? formatOutcome(run) : processStatus.value?.problem ? "Its state is not known" : "Not running";
 }
 
-async function refresh(id: string): Promise<void> {
-  const { run } = await get<ProcessStatus>(`workspaces/${id}/process/status`);
-  if (run) storeRun(run);
-  if (id === workspace.peek()?.id && run?.id !== latest.peek()?.run)
-    latest.value = run && { workspace: id, run: run.id };
+async function refresh(): Promise<void> {
+  clearTimeout(retryTimer);
+  const number = ++requests;
+  const current = workspace.peek();
+  if (!current?.process) return;
+  try {
+    const { run } = await get<ProcessStatus>(`workspaces/${current.id}/process/status`);
+    if (run) storeRun(run);
+    if (number === requests) answer.value = { workspace: current.id, run: run?.id };
+  } catch (error) {
+    if (number !== requests) return;
+    // A run that is still live is still the process. One that has ended may have been replaced.
+    if (processRun()?.status !== "running") answer.value = { workspace: current.id, problem: messageOf(error) };
+    retryTimer = window.setTimeout(() => void refresh(), RETRY_MS);
+  }
 }
 
 export async function controlProcess(verb: "start" | "stop" | "restart"): Promise<void> {
-  const id = workspace.value!.id;
-  await post(`workspaces/${id}/process/${verb}`);
-  await refresh(id);
+  await post(`workspaces/${workspace.value!.id}/process/${verb}`);
+  await refresh();
 }
 
 export function trackProcess(): void {
-  let lastKey = "";
-  let lastWorkspaces: unknown;
-  effect(() => {
-    const current = workspace.value;
-    if (!current?.process) return;
-    // Nothing in a Run marks it as the workspace's process, so ask again whenever the workspace has a new run.
-    const newest = runList.value.find((run) => run.workspace === current.id);
-    const key = `${loadCount.value} ${current.id} ${newest?.id}`;
-    if (key === lastKey && lastWorkspaces === workspaces.value) return;
-    [lastKey, lastWorkspaces] = [key, workspaces.value];
-    refresh(current.id).catch(() => (lastKey = ""));
-  });
-  effect(() => (latest.value ? retainRun(latest.value.run) : undefined));
+  const newest = computed(() => runList.value.find((run) => !run.stack && run.process === workspace.value?.id)?.id);
+  const causes = computed(() => [loadCount.value, workspace.value, newest.value]);
+  causes.subscribe(() => void refresh());
+  effect(() => (latestId.value ? retainRun(latestId.value) : undefined));
 }

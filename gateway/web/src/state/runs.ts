@@ -49,6 +49,11 @@ export function storeRun(run: Run): void {
   if (before && !run.removed) for (const listener of listeners) listener(run, before);
 }
 
+export function storeRuns(runs: Run[]): void {
+  batch(() => runs.forEach(storeRun));
+  if (relistTimer) relist();
+}
+
 function relistSoon(): void {
   relistTimer ||= window.setTimeout(relist, RELIST_MS);
 }
@@ -63,8 +68,7 @@ function relist(): void {
 
 export async function fetchRuns(query: Parameters<typeof get>[1]): Promise<RunPage> {
   const page = await get<RunPage>("runs", { limit: MAX_PAGE_SIZE, ...query });
-  batch(() => page.runs.forEach(storeRun));
-  relist();
+  storeRuns(page.runs);
   return page;
 }
 

@@ -2,7 +2,7 @@
 
 import { computed, signal } from "@preact/signals";
 import type { ThemeName } from "../contracts";
-import { storedSignal } from "../storage";
+import { sharedSignal, storedSignal } from "../storage";
 
 export const FONT_SIZES = { min: 8, default: 13, max: 32 };
 export const FONT_FAMILY = '"JetBrains Mono", ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
@@ -18,13 +18,13 @@ const systemIsLight = mediaSignal("(prefers-color-scheme: light)");
 export const isNarrow = mediaSignal("(max-width: 760px)");
 export const isTouch = mediaSignal("(pointer: coarse)");
 
-export const themeChoice = storedSignal<ThemeName | "system">("theme", "dark");
+export const themeChoice = sharedSignal<ThemeName | "system">("theme", "dark");
 export const theme = computed<ThemeName>(() =>
   themeChoice.value === "system" ? (systemIsLight.value ? "light" : "dark") : themeChoice.value,
 );
-export const fontSize = storedSignal("fontSize", FONT_SIZES.default);
-export const screenReader = storedSignal("screenReader", false);
-export const notifications = storedSignal("notifications", false);
+export const fontSize = sharedSignal("fontSize", FONT_SIZES.default);
+export const screenReader = sharedSignal("screenReader", false);
+export const notifications = sharedSignal("notifications", false);
 
 export function setFontSize(size: number): void {
   fontSize.value = Math.min(Math.max(Math.round(size) || FONT_SIZES.default, FONT_SIZES.min), FONT_SIZES.max);

@@ -2,14 +2,14 @@
 
 import { computed, signal } from "@preact/signals";
 import { get } from "../api/http";
-import type { ProfileInfo, ProfileList, Workspace, WorkspaceList } from "../contracts";
-import { readWindowStored, writeWindowStored } from "../storage";
+import type { ProfileInfo, ProfileList, Run, Workspace, WorkspaceList } from "../contracts";
+import { formatFolder } from "../format";
+import { windowSignal } from "../storage";
 
 /** Undefined until they have been listed. */
 export const workspaces = signal<Workspace[] | undefined>(undefined);
 export const profiles = signal<ProfileInfo[]>([]);
-export const chosenWorkspace = signal(readWindowStored("workspace", ""));
-chosenWorkspace.subscribe((id) => writeWindowStored("workspace", id));
+export const chosenWorkspace = windowSignal("workspace", "");
 
 export const workspace = computed(() => {
   const all = workspaces.value ?? [];
@@ -17,6 +17,9 @@ export const workspace = computed(() => {
 });
 
 export const workspaceOf = (id: string | null) => workspaces.value?.find((one) => one.id === id);
+
+/** A run's workspace and folder, in short. */
+export const placeOf = (run: Run) => formatFolder(run, workspaceOf(run.workspace));
 
 export async function loadWorkspaces(): Promise<void> {
   workspaces.value = (await get<WorkspaceList>("workspaces")).workspaces;

@@ -1,11 +1,24 @@
-import { signal } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import type { Run } from "../contracts";
-import { formatDetail, formatDuration, formatOutcome, progressFraction } from "../format";
+import { formatDuration, formatOutcome, formatTime, progressFraction } from "../format";
 import { badges } from "../state/attention";
+import { detailOf } from "../state/steps";
 import { StatusIcon } from "./StatusIcon";
 
 const now = signal(Date.now() / 1000);
 setInterval(() => document.hidden || (now.value = Date.now() / 1000), 1000);
+
+const today = computed(() => new Date(now.value * 1000).setHours(0, 0, 0, 0));
+
+/** A Unix time. */
+export function Time({ at }: { at: number }) {
+  const date = new Date(at * 1000);
+  return (
+    <time dateTime={date.toISOString()} title={date.toLocaleString()}>
+      {formatTime(date, new Date(today.value))}
+    </time>
+  );
+}
 
 export function Duration({ run }: { run: Run }) {
   return <span class="duration">{formatDuration(run, run.ended_at ?? now.value)}</span>;
@@ -16,14 +29,14 @@ export function Outcome({ run }: { run: Run }) {
   return waits ? <span class="warning">Wants input</span> : <span>{formatOutcome(run)}</span>;
 }
 
-/** A run in one line: its state, its time, and its progress or result. */
-export function RunSummary({ run }: { run: Run }) {
+/** A run in one line: its state, its time, and its progress, its result or its reason. */
+export function RunSummary({ run, name }: { run: Run; name?: string }) {
   const fraction = run.status === "running" && run.progress && !run.result ? progressFraction(run.progress) : null;
-  const detail = formatDetail(run);
+  const detail = detailOf(run);
   return (
-    <span class="summary">
+    <span class="summary" data-status={run.status}>
       <StatusIcon status={run.status} />
-      <Outcome run={run} /> <Duration run={run} />{" "}
+      {name && <span class="name">{name}</span>} <Outcome run={run} /> <Duration run={run} />{" "}
       {fraction !== null && <progress value={fraction} aria-hidden="true" />}
       <span class="detail" title={detail}>
         {detail}

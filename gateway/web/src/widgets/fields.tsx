@@ -1,7 +1,7 @@
 /** Labelled form controls, each bound to a signal. */
 
 import type { Signal } from "@preact/signals";
-import { parseCommandLine } from "../command-line";
+import { parseCommandLine, parseWords } from "../command-line";
 
 /** A phone would otherwise capitalise and "correct" commands and paths. */
 export const NO_AUTOCORRECT = {
@@ -11,6 +11,9 @@ export const NO_AUTOCORRECT = {
   spellcheck: false,
 } as const;
 
+/** The longest name that the bus takes. */
+export const MAX_NAME_LENGTH = 200;
+
 interface FieldProps<T> {
   label: string;
   value: Signal<T>;
@@ -19,14 +22,16 @@ interface FieldProps<T> {
 export function TextField({
   label,
   value,
+  secret,
   ...rest
-}: FieldProps<string> & { placeholder?: string; required?: boolean }) {
+}: FieldProps<string> & { placeholder?: string; required?: boolean; maxLength?: number; secret?: boolean }) {
   return (
     <label class="field">
       <span>{label}</span>
       <input
         {...NO_AUTOCORRECT}
         {...rest}
+        {...(secret ? { type: "password" } : { type: "text" })}
         value={value.value}
         onInput={(event) => (value.value = event.currentTarget.value)}
       />
@@ -71,15 +76,23 @@ export function ArgumentList({ argv }: { argv: string[] }) {
   );
 }
 
-/** A field for a command line, with a preview of how it splits into arguments. */
-export function CommandField({ value, placeholder }: { value: Signal<string>; placeholder: string }) {
-  const command = value.value.trim() ? parseCommandLine(value.value) : null;
+type SplitFieldProps = FieldProps<string> & { placeholder: string };
+
+/** A field with a preview of how its text splits into arguments. */
+function SplitField({ parse, ...field }: SplitFieldProps & { parse: typeof parseCommandLine }) {
+  const parsed = field.value.value.trim() ? parse(field.value.value) : null;
   return (
     <div class="command-field">
-      <TextField label="Command" value={value} placeholder={placeholder} />
-      {command && "argv" in command && <ArgumentList argv={command.argv} />}
-      {command && "shell" in command && <p class="note">This uses shell syntax, so the system shell runs it whole.</p>}
-      {command && "problem" in command && <p class="note">{command.problem}</p>}
+      <TextField {...field} />
+      {parsed && "argv" in parsed && <ArgumentList argv={parsed.argv} />}
+      {parsed && "shell" in parsed && <p class="note">This uses shell syntax, so the system shell runs it whole.</p>}
+      {parsed && "problem" in parsed && <p class="note">{parsed.problem}</p>}
     </div>
   );
 }
+
+export const CommandField = (props: Omit<SplitFieldProps, "label">) => (
+  <SplitField {...props} label="Command" parse={parseCommandLine} />
+);
+
+export const WordsField = (props: SplitFieldProps) => <SplitField {...props} parse={parseWords} />;
