@@ -1,7 +1,7 @@
 /** The selected workspace's saved and discovered tasks. */
 
 import { batch, computed, effect, signal } from "@preact/signals";
-import { get, isApiError, post, request } from "../api/http";
+import { get, post, request } from "../api/http";
 import type { Run, RunTask, TaskDefinition, TaskDetails, TaskInfo, TaskList } from "../contracts";
 import { loadCount, runList, storeRun, storeRuns } from "./runs";
 import { messageOf } from "./toasts";
@@ -57,12 +57,8 @@ export async function runTask(name: string, options: Pick<RunTask, "cols" | "row
 
 /** The task of this name in termbus.toml, if it has one. */
 export async function findSavedTask(name: string): Promise<TaskDetails | null> {
-  try {
-    return await get<TaskDetails>(taskPath(`termbus:${name}`));
-  } catch (error) {
-    if (isApiError(error, "NOT_FOUND", "INVALID")) return null;
-    throw error;
-  }
+  const { tasks } = await get<TaskList>(tasksPath());
+  return tasks.some((task) => task.name === name && task.source === TASK_FILE) ? get<TaskDetails>(taskPath(name)) : null;
 }
 
 /** With `merge`, the task may exist, and only these fields change. */
