@@ -72,14 +72,15 @@ export async function stopRun(run: Run): Promise<void> {
   if (run.kind === "task" || (await confirmEnding(run))) storeRun(await callOnRun(run.id, "stop"));
 }
 
-/** Start a new run like this one. If the old one has ended, the new one takes over its tab. */
+/** Start an ended run again. The new run takes over its tab. */
 export async function rerun(run: Run): Promise<void> {
   const tab = tabOf({ kind: "run", run: run.id });
   const start = async ({ inputs }: Pick<Rerun, "inputs">) => {
+    if (tab) openRun(run.id);
     const newRun = await callOnRun(run.id, "rerun", { ...terminalSizeIn(tab?.group, run.kind), inputs, reuse: true });
     storeRun(newRun);
-    if (!isLive(run)) replaceRun(run.id, newRun.id);
-    if (tab || run.kind === "terminal") openRun(newRun.id);
+    if (tab) replaceRun(run.id, newRun.id);
+    else if (run.kind === "terminal") openRun(newRun.id);
   };
   // The server has the task's other inputs, but never stores a password.
   const inputs = taskList.value?.tasks.find(({ id }) => id === run.task_id)?.inputs.filter(({ password }) => password);

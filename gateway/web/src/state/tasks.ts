@@ -58,7 +58,9 @@ export async function runTask(name: string, options: Pick<RunTask, "cols" | "row
 /** The task of this name in termbus.toml, if it has one. */
 export async function findSavedTask(name: string): Promise<TaskDetails | null> {
   const { tasks } = await get<TaskList>(tasksPath());
-  return tasks.some((task) => task.name === name && task.source === TASK_FILE) ? get<TaskDetails>(taskPath(name)) : null;
+  return tasks.some((task) => task.name === name && task.source === TASK_FILE)
+    ? get<TaskDetails>(taskPath(name))
+    : null;
 }
 
 /** With `merge`, the task may exist, and only these fields change. */
