@@ -1,11 +1,10 @@
 """All that the broker's handlers work with, wired together."""
 
-import asyncio
-
 from termbus_broker.catalog.activity import ActivityLog
 from termbus_broker.catalog.database import Database
 from termbus_broker.catalog.stacks import StackTable
 from termbus_broker.catalog.workspaces import WorkspaceTable
+from termbus_broker.notifier import Notifier
 from termbus_broker.scheduling.admission import Admission
 from termbus_broker.scheduling.dispatcher import Dispatcher
 from termbus_broker.scheduling.registry import Registry
@@ -35,6 +34,7 @@ class BrokerState:
         self.activity = ActivityLog(db, config.limits.activity_entries, forwarder.publish)
         self.workspaces = WorkspaceTable(db)
         self.registry = Registry(db, config, self.activity, forwarder.publish)
+        self.notifier = Notifier(config.notify, db, self.registry, pool, tasks)
         self.dispatcher = Dispatcher(db, config, self.registry, pool)
         self.admission = Admission(db, config, self.registry, self.dispatcher, pool, self.workspaces)
         self.stacks = StackController(
@@ -42,8 +42,6 @@ class BrokerState:
         )
         watches = Watches(self.stacks, pool, tasks)
         self.stack_planner = StackPlanner(self.stacks, watches, pool, self.workspaces, self.registry.specs)
-        self.find_or_run_lock = asyncio.Lock()
-        """Held from looking for a name until the run that takes it has started."""
         pool.on_hello = self.dispatcher.on_hello
         pool.on_heartbeat = self.dispatcher.on_heartbeat
         forwarder.on_report = self.dispatcher.on_report

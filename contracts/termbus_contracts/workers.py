@@ -130,6 +130,7 @@ class Step(Struct):
     needs: list[str] = []
     processes: list[str] = []
     """The keys of what it needs in the folder's stack: processes, and background tasks."""
+    task_id: str | None = None
 
 
 class Steps(Struct):
@@ -242,6 +243,7 @@ class DryRunTask(Request[DryRunResult]):
     task: PlanTask
     traits: Traits | None = None
     """Defaults for the `dry_run` command."""
+    plain: bool = False
 
 
 class SubstateNow(Struct):
@@ -256,7 +258,12 @@ class GetSubstate(Request[SubstateNow]):
     repeat = "safe"
 
 
-class DeliverNotification(Request[Done]):
+class Delivery(Struct):
+    failures: list[str]
+    """Why, for each receiver that did not take the message."""
+
+
+class DeliverNotification(Request[Delivery]):
     """Give a message to the receivers of the broker's `[notify]`."""
 
     op = "deliver_notification"
@@ -267,6 +274,7 @@ class DeliverNotification(Request[Done]):
     message: str
     command: list[str] | None
     url: str | None
+    seconds: float
 
 
 WORKER_OPERATIONS: dict[str, type[Request[Any]]] = {

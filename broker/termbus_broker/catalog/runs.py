@@ -1,6 +1,7 @@
-"""The table of runs, with those that lead into it: from a name, from a task to its steps, and from a stack."""
+"""The table of runs, with those that lead into it: from a name, a saved task, a parent and a stack."""
 
 import asyncio
+import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -36,6 +37,8 @@ class RunEntry:
     start_lock: asyncio.Lock | None = None
     """Taken in turn by the requests that wait for it to start, so that they reach its worker in their order."""
     waiting_requests: int = 0
+    typed_at: float = -math.inf
+    """When it was last sent input, by the monotonic clock."""
 
 
 class RunTable:
@@ -100,6 +103,15 @@ class RunTable:
     def parent_of(self, step: RunEntry) -> RunEntry | None:
         return next(iter(self._select("WHERE seq = (SELECT parent FROM steps WHERE steps.seq = ?)", step.seq)), None)
 
+    def latest_of_task(self, task_id: str) -> list[RunEntry]:
+        """One at most. Its runs as a step of another task do not count."""
+        return self._select("JOIN task_runs USING (seq) WHERE task = ? ORDER BY task_runs.seq DESC LIMIT 1", task_id)
+
+    def live_of_task(self, task_id: str) -> list[RunEntry]:
+        return self._select(
+            "INDEXED BY live_runs JOIN task_runs USING (seq) WHERE task = ? AND ended_at IS NULL", task_id
+        )
+
     def newest(self, count: int) -> list[RunEntry]:
         return self._select("ORDER BY seq DESC LIMIT ?", count)
 
@@ -118,6 +130,8 @@ class RunTable:
         )
         if run.stack and run.process:
             self._db.write("INSERT INTO stack_runs VALUES (?, ?)", run.stack, entry.seq)
+        if run.task_id and not run.parent:
+            self._db.write("INSERT INTO task_runs VALUES (?, ?)", run.task_id, entry.seq)
 
     def update(self, entry: RunEntry) -> None:
         run = entry.run
@@ -136,10 +150,13 @@ class RunTable:
         self.delete_names(entry)
         if entry.run.stack:
             self._db.write("DELETE FROM stack_runs WHERE root = ? AND seq = ?", entry.run.stack, entry.seq)
+        if entry.run.task_id:
+            self._db.write("DELETE FROM task_runs WHERE task = ? AND seq = ?", entry.run.task_id, entry.seq)
         if entry.run.parent:
             self._db.write("DELETE FROM steps WHERE seq = ?", entry.seq)
 
-    def page(self, request: ListRuns) -> RunPage:
+    def page(self, request: ListRuns, among: Iterable[int] | None = None) -> RunPage:
+        """`among` has the `seq` of each run that may be listed."""
         prefix, search = request.id_prefix, request.search
         filters = {
             "seq < ?": request.cursor and _position(request.cursor),
@@ -154,6 +171,8 @@ class RunTable:
         }
         given = {clause: value for clause, value in filters.items() if value is not None}
         clauses, statuses = ["1", *given], set(request.status)
+        if among is not None:
+            clauses.append(f"seq IN ({', '.join(map(str, among))})")
         if request.named:
             clauses.append("seq IN (SELECT seq FROM names)")
         if statuses:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec import structs
 
@@ -34,6 +34,7 @@ class Registry:
         self._live_by_id = {entry.run.id: entry for entry in self.live.values()}
         self.on_status: Callable[[Run], None] = lambda run: None
         """Called when a run is announced, and whenever its status changes."""
+        self.on_change: Callable[[RunEntry, Run], None] = lambda entry, before: None
         self._watchers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         # It starts from the clock, so that it is above any revision that the last broker published but could not store.
         self.revision = time.time_ns() // 1000
@@ -58,14 +59,19 @@ class Registry:
 
     def named(self, name: str) -> list[Run]:
         """Live runs first, and the newest first within both kinds."""
-        entries = (self.live.get(entry.uid, entry) for entry in self.table.named(name))
-        return [entry.run for entry in entries if entry.announced]
+        return self._announced(self.table.named(name))
+
+    def latest_of_tasks(self, task_ids: Iterable[str]) -> list[Run]:
+        """Newest first."""
+        entries = (entry for id in task_ids for entry in self.table.latest_of_task(id))
+        return self._announced(sorted(entries, key=lambda entry: -entry.seq))
 
     def live_steps(self, parent: RunEntry) -> list[RunEntry]:
         return [self.live[step.uid] for step in self.table.steps_of(parent) if step.uid in self.live]
 
     def page(self, request: ListRuns) -> RunPage:
-        page = self.table.page(request)
+        with_substate = (entry.seq for entry in self.live.values() if entry.run.substate == request.substate)
+        page = self.table.page(request, with_substate if request.substate else None)
         # A live run's `end_offset` changes too often to be stored each time, so the copy in memory is the newer.
         page.runs = [self._live_by_id[run.id].run if run.id in self._live_by_id else run for run in page.runs]
         return page
@@ -97,6 +103,7 @@ class Registry:
         if first or run.status != before.status:
             self._publish(events.status_topic(run.kind, run.id), body)
             self.on_status(entry.run)
+        self.on_change(entry, before)
         self.wake(entry)
 
     def rename(self, entry: RunEntry, name: str) -> None:
@@ -122,21 +129,32 @@ class Registry:
 
     async def until(self, entry: RunEntry, condition: Callable[[], object], timeout: float | None = None) -> bool:
         """Wait for a change to the run that makes `condition` true. False if `timeout` comes first."""
+        return await self.until_any([entry], lambda: condition() or entry.run.removed, timeout)
+
+    async def until_any(self, entries: list[RunEntry], condition: Callable[[], object], timeout: float | None) -> bool:
+        """The same, for a change to any of several runs."""
         if condition():
             return True
-        self._watchers[entry.uid].add(changed := asyncio.Event())
+        changed = asyncio.Event()
+        for entry in entries:
+            self._watchers[entry.uid].add(changed)
         try:
             async with asyncio.timeout(timeout):
-                while not condition() and not entry.run.removed:
+                while not condition():
                     await changed.wait()
                     changed.clear()
         except TimeoutError:
             return False
         finally:
-            self._watchers[entry.uid].remove(changed)
-            if not self._watchers[entry.uid]:
-                del self._watchers[entry.uid]
+            for entry in entries:
+                self._watchers[entry.uid].remove(changed)
+                if not self._watchers[entry.uid]:
+                    del self._watchers[entry.uid]
         return True
+
+    def _announced(self, stored: Iterable[RunEntry]) -> list[Run]:
+        entries = (self.live.get(entry.uid, entry) for entry in stored)
+        return [entry.run for entry in entries if entry.announced]
 
     def _index_names(self) -> None:
         """For a catalog from the release, which had no index of names."""
