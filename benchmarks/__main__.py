@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import browser, crashes, neighbours, scale, sockets, stacks, tasks
+from benchmarks import browser, commands, crashes, neighbours, scale, sockets, stacks, tasks
 from benchmarks.bench import Bench
 
 BENCHMARKS = {
@@ -24,6 +24,7 @@ BENCHMARKS = {
     "chain": stacks.chain,
     "merged": stacks.merged_output,
     "watching": stacks.idle_watching,
+    "commands": commands.shell_integration,
     "chaos": crashes.random_kills,
 }
 

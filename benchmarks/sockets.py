@@ -25,7 +25,7 @@ _KEY_PAUSE_SECONDS = 0.02
 OpenShell = Callable[[], Any]
 
 
-def _address(stack: Any, run: Any) -> Address:
+def address_of(stack: Any, run: Any) -> Address:
     return Address("termbus", f"{stack.url}api/runs/{run.id}/ws", stack.token)
 
 
@@ -37,7 +37,7 @@ def _shell_openers(bench: Bench) -> dict[str, OpenShell]:
     @contextmanager
     def ours(stack: Any) -> Iterator[Address]:
         run = stack.start(*SHELL, pty=True, stop_signals=["SIGHUP"])
-        yield _address(stack, run)
+        yield address_of(stack, run)
         stack.call(Remove(run.id, force=True))
 
     @contextmanager
@@ -48,21 +48,20 @@ def _shell_openers(bench: Bench) -> dict[str, OpenShell]:
     return openers | {server: partial(theirs, server) for server in ports}
 
 
+async def flood_seconds(address: Address, log: Path) -> float:
+    async with connect(address) as shell:
+        began = time.perf_counter()
+        await shell.send(f"cat {log}; echo END$?\r")
+        parts = await shell.until(b"END0")
+        seconds = time.perf_counter() - began
+    assert log.read_bytes().replace(b"\n", b"\r\n") in b"".join(parts), f"{address.server} lost bytes"
+    return seconds
+
+
 def flood(bench: Bench) -> Iterator[Row]:
-    expected = bench.log.read_bytes().replace(b"\n", b"\r\n")
-
-    async def rate(address: Address) -> float:
-        async with connect(address) as shell:
-            began = time.perf_counter()
-            await shell.send(f"cat {bench.log}; echo END$?\r")
-            parts = await shell.until(b"END0")
-            seconds = time.perf_counter() - began
-        assert expected in b"".join(parts), f"{address.server} lost bytes"
-        return LOG_BYTES / seconds / 1e6
-
     def through(open_shell: OpenShell) -> float:
         with open_shell() as address:
-            return asyncio.run(rate(address))
+            return LOG_BYTES / asyncio.run(flood_seconds(address, bench.log)) / 1e6
 
     contenders: dict[str, Callable[[], float]] = {
         name: partial(through, at) for name, at in _shell_openers(bench).items()
@@ -164,7 +163,7 @@ def attach(bench: Bench) -> Iterator[Row]:
         while stack.get(run).end_offset < size:
             time.sleep(0.5)
         stack.call(Expect(run.id, idle=3))
-        return _address(stack, run)
+        return address_of(stack, run)
 
     async def seconds(address: Address) -> float:
         began = time.perf_counter()

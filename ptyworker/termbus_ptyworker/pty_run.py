@@ -231,7 +231,9 @@ class PtyRun(LiveRun):
     def _is_editor_reading(self) -> bool:
         """Whether a key would reach the shell's line editor, and not a command that has been typed ahead."""
         terminal = self._terminal
-        if terminal is None or terminal.line_rules():
+        # PowerShell asks where the cursor is after its prompt, and can lose a key that comes before the answer.
+        prompt_is_drawn = self.io.output.end > self.shell.state.prompt_offset and not self.screen.executor.pending
+        if terminal is None or terminal.line_rules() or not prompt_is_drawn:
             return False
         return terminal.probe.first_is_in_foreground() and not terminal.probe.has_unread_input()
 
