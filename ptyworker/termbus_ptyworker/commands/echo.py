@@ -21,4 +21,6 @@ def echoed_line(output: bytes, cols: int, rows: int) -> str:
         screen.feed(b"\x1b8\x1b[K" + echo)
         shown = "\n" + screen.view(_SCROLLBACK, join=True).text
     # After a list of completions, the prompt and the line are drawn again below it.
-    return shown.rpartition("\n" + prompt)[2].strip()
+    typed, _, below = shown.rpartition("\n" + prompt)[2].strip().partition("\n")
+    # bash prints what a `!` has expanded to.
+    return below if below and "!" in typed else f"{typed}\n{below}".rstrip()

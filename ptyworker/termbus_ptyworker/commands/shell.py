@@ -38,6 +38,8 @@ _REPLAY_BYTES = MIB + MAX_MARK_BYTES
 _KEPT_KEYS = 100
 # Enter, and the keys that open a search of the history or of files, alone and in kitty's keyboard protocol.
 _ENGAGING_KEY = re.compile(rb"[\r\n\x12\x14]|\x1b\[(?:114|116);5u")
+# After output that ends in the middle of a line, PowerShell asks where the cursor is, and starts a new line.
+_FRESH_LINE = b"\x1b[6n\r\n"
 _SIGNALLED = 128
 
 
@@ -139,19 +141,25 @@ class Shell:
 
     def _on_output(self, chunk: Chunk) -> None:
         for mark in self._finder.feed(chunk):
-            self._set(advance(self.state, self._with_line(mark), time.time()))
+            self._set(advance(self.state, self._completed(mark), time.time()))
         if self.state.phase is Phase.RUNNING and (command := self.state.command):
             self._keep_head(command)
         for waiter in self._waiters:
             waiter.set()
 
-    def _with_line(self, mark: Mark) -> Mark:
+    def _completed(self, mark: Mark) -> Mark:
+        """With what only the output before it can tell."""
         state = self.state
-        if mark.kind != Kind.START or mark.text or state.phase is not Phase.PROMPT or state.is_taken:
-            return mark
-        start = max(state.prompt_offset, mark.offset - _ECHO_BYTES)
-        chunks = self._run.files.log.read(start, max(mark.offset - start, 0)).chunks
-        return mark._replace(text=echoed_line(b"".join(chunk.data for chunk in chunks), *self._run.summary().size))
+        if mark.kind == Kind.START and not mark.text and state.phase is Phase.PROMPT and not state.is_taken:
+            return mark._replace(text=echoed_line(self._before(mark, _ECHO_BYTES), *self._run.summary().size))
+        if mark.kind == Kind.DONE and self._before(mark, len(_FRESH_LINE)) == _FRESH_LINE:
+            return mark._replace(offset=mark.offset - len(_FRESH_LINE))
+        return mark
+
+    def _before(self, mark: Mark, limit: int) -> bytes:
+        """The output since the last mark that counted, or its end."""
+        start = max(self.state.offset, mark.offset - limit)
+        return b"".join(chunk.data for chunk in self._run.files.log.read(start, max(mark.offset - start, 0)).chunks)
 
     def _keep_head(self, command: Command) -> None:
         """The log is short, and the start of a long output often says the most."""
