@@ -35,7 +35,7 @@ def test_a_line_runs_as_written_and_gives_its_own_output_and_code(stack, open_sh
     assert run(terminal, "/bin/echo one\n/bin/echo 'two\nlines'\nsh -c 'exit 3'") == ("one\ntwo\nlines\n", 3)
     assert run(terminal, "/bin/echo " + "x" * 20_000) == ("x" * 20_000 + "\n", 0)
     assert run(terminal, r"/usr/bin/printf '\033[31m10%%\r\033[K55%%\r100%%\033[m\n'") == ("100%\n", 0)
-    for wrong in ("/bin/echo 'open", "/bin/echo )", "/bin/echo a |", "no-such-program"):
+    for wrong in ("/bin/echo 'open", "/bin/echo )", "/bin/echo a |", "if true", "no-such-program"):
         output, code = run(terminal, wrong)
         assert (bool(output.strip()), code != 0) == (True, True), wrong
         assert run(terminal, "/bin/true") == ("", 0)

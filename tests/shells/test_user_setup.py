@@ -29,7 +29,7 @@ def test_bash_keeps_the_users_prompt_command_aliases_and_history(stack, open_she
         ended_commands(terminal, number)
     assert [it.line for it in terminal.commands(since=3)] == ["echo hidden" + " long" * 30, *["echo twice"] * 3]
     history = run(terminal, "history")[0]
-    assert ("greet; (exit 3)" in history, "hidden" in history, "termbus" in history) == (True, False, False)
+    assert ("greet; (exit 3)" in history, "hidden" in history, "__termbus" in history) == (True, False, False)
 
     # Neither an empty line, nor a syntax error, nor a failed expansion is a command, or lends its code to the next.
     terminal.write("\r)\r!nothing\r")

@@ -32,6 +32,7 @@ if ((__termbus_version < 404)); then
 fi
 
 __termbus_prompts=0 __termbus_status=0 __termbus_last_entry='' __termbus_start='' __termbus_histexpand=''
+__termbus_keywords='if|then|elif|else|fi|case|esac|for|select|while|until|do|done|in|function|coproc'
 __termbus_ps0='${__termbus_start:-$(__termbus_start_typed 2>/dev/null)}'
 __termbus_ps1='\[\e]7717;prompt\a\]'
 # The braces keep these out of the trace of `set -x`. bash-preexec would take what is inside them for a command.
@@ -84,14 +85,16 @@ __termbus_prompt() {
 
 # A function that a key runs cannot accept the line. So it binds the key that follows its own to do that, or nothing.
 __termbus_take() {
-    local request='' line problem action=redraw-current-line
+    local request='' line problem='' action=redraw-current-line
     IFS='' builtin read -r -d '' request <"$__termbus_line_file" || :
     line=${request#*$'\n'}
     if [[ $request && $READLINE_LINE ]]; then
         __termbus_send busy "${request%%$'\n'*}"
     elif [[ $request ]]; then
         # bash would wait for the rest of an unfinished line, where `eval` reports it.
-        problem=$(BASH_ENV='' "$BASH" -O extglob -n 2>&1 <<<"$line") || :
+        if [[ $line == *[^[:alnum:]\ _./=:@+,-]* || " $line " =~ \ ($__termbus_keywords)\  ]]; then
+            problem=$(BASH_ENV='' "$BASH" -O extglob -n 2>&1 <<<"$line") || :
+        fi
         # Before 5.1, it would also show a prompt after each of several lines.
         ((__termbus_version < 501)) && [[ $line == *$'\n'* ]] && problem=lines
         [[ $problem || $line == *\\ ]] && line="eval ${line@Q}"
