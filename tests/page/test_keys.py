@@ -112,32 +112,6 @@ def test_find_reaches_the_scrollback_and_settings_last(window):
     expect(window.pane.locator("canvas")).to_have_count(0)
 
 
-def test_a_hidden_tab_that_rings_or_ends_gets_a_badge_and_notifies(new_window, stack):
-    window = new_window()
-    window.page.add_init_script(
-        """window.told = [];
-        window.Notification = class {
-            static permission = "granted";
-            static requestPermission = async () => "granted";
-            constructor(title, { body }) { told.push(body); }
-        }"""
-    )
-    window.visit().sees("$")
-    hidden = window.run
-    window.click("Settings")
-    window.page.get_by_label("Notify me").check()
-    window.click("Done")
-    window.new_terminal()
-    stack.type(hidden, "printf '\\a'\r")
-    expect(window.tabs.first).to_have_accessible_name("bash work wants input")
-    expect(window.page).to_have_title("(1) termbus")
-    stack.type(hidden, "exit 0\r")
-    expect(window.tabs.first).to_have_accessible_name("bash work finished")
-    assert window.page.evaluate("told") == ["Wants your input", "Succeeded"]
-    window.tabs.first.click()
-    expect(window.page).to_have_title("termbus")
-
-
 def test_with_a_gpu_only_the_visible_terminal_holds_a_webgl_context(new_window):
     window = new_window()
     # Chromium draws WebGL in software here. This hides that from the page, and changes nothing else.

@@ -125,8 +125,11 @@ async function confirmEnding(terminal: Run): Promise<boolean> {
 }
 
 async function programsIn(terminal: Run): Promise<string[]> {
-  const first = folderName(terminal.argv[0] ?? "sh");
   const { usage, unknown } = await post<UsageList>("usage", { ids: [terminal.id] });
   if (unknown?.length) return ["programs that cannot be listed just now"];
-  return [...new Set([...(SHELLS.test(first) ? [] : [first]), ...(usage[0]?.programs ?? [])])];
+  // `usage` leaves out the first process, which `exec` can have turned into any program.
+  const { argv, foreground, substate } = runOf(terminal.id).peek() ?? terminal;
+  const others = [folderName(argv[0] ?? "sh"), foreground ?? "sh"].filter((name) => !SHELLS.test(name));
+  const programs = [...new Set([...others, ...(usage[0]?.programs ?? [])])];
+  return programs.length || substate !== "waiting" ? programs : ["a command that waits for input"];
 }

@@ -23,7 +23,7 @@ import { dispatch } from "./dispatch";
 import { openInitialTabs } from "./dock/initial-tabs";
 import { restoreLayout } from "./dock/layout";
 import { onShortcut } from "./shortcuts";
-import { type RunVisibility, trackAttention } from "./state/attention";
+import { trackAttention } from "./state/attention";
 import { trackProcess } from "./state/process";
 import { FONT_FAMILY, theme } from "./state/settings";
 import { restoreStorage } from "./state/storage-backup";
@@ -48,12 +48,6 @@ function applyTheme(name: ThemeName): void {
   ansi.forEach((colour, index) => style.setProperty(`--ansi-${index}`, colour));
 }
 
-function visibilityOf(id: string): RunVisibility {
-  const screen = screens.get(id);
-  if (!screen) return "not open";
-  return screen.shown.peek() && !document.hidden ? "visible" : "hidden";
-}
-
 async function start(): Promise<void> {
   const fragment = consumeFragment();
   theme.subscribe(applyTheme);
@@ -73,7 +67,7 @@ async function start(): Promise<void> {
   else if (linkedWorkspace) openInitialTabs((one) => one.workspace === workspace.value?.id);
   else if (!restored) openInitialTabs(() => true);
   addEventListener("keydown", onShortcut, true);
-  trackAttention(visibilityOf, openRun);
+  trackAttention((id) => screens.has(id), openRun);
   trackProcess();
   trackTasks();
   followRestarts();

@@ -1,9 +1,11 @@
-import { allowNotifications } from "../state/attention";
+import { allowNotifications } from "../state/notifications";
 import { FONT_SIZES, fontSize, notifications, screenReader, setFontSize, themeChoice } from "../state/settings";
 import { DialogForm, showDialog } from "../widgets/Dialog";
 import { Checkbox, SelectField } from "../widgets/fields";
+import { useFormAction } from "../widgets/form-action";
 
 function SettingsForm({ close }: { close: () => void }) {
+  const { run, failure } = useFormAction();
   return (
     <DialogForm title="Settings" close={close}>
       <SelectField
@@ -28,8 +30,9 @@ function SettingsForm({ close }: { close: () => void }) {
       <Checkbox
         label="Notify me when a hidden tab finishes or wants input"
         value={notifications}
-        onChange={(on) => void allowNotifications(on)}
+        onChange={(on) => run(() => allowNotifications(on))}
       />
+      {failure}
       <Checkbox label="Screen-reader mode" value={screenReader} />
     </DialogForm>
   );

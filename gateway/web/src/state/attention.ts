@@ -1,54 +1,77 @@
-/** Badges and desktop notifications for runs that finish or want input while they are not visible. */
+/**
+ * Badges for runs that want input or have finished while they are out of sight.
+ *
+ * Whether a run wants input is the server's to say, so it is the same in every window and after a reload.
+ */
 
-import { effect, signal } from "@preact/signals";
+import { computed, effect, signal, untracked } from "@preact/signals";
+import { callOnRun } from "../api/http";
 import type { Run } from "../contracts";
 import { formatOutcome } from "../format";
-import { isLive, onRunChange } from "./runs";
-import { notifications } from "./settings";
-import { showError } from "./toasts";
+import { dismissNotification, notify } from "./notifications";
+import { isLive, onRunChange, runList, runOf, storeRun, unseenAttention } from "./runs";
 
-export const badges = signal<ReadonlyMap<string, "wants input" | "finished">>(new Map());
+const inSight = signal<ReadonlySet<string>>(new Set());
+const finishedUnseen = signal<ReadonlySet<string>>(new Set());
+let isOpen: (id: string) => boolean = () => false;
+
+const without = (ids: ReadonlySet<string>, id: string) => new Set([...ids].filter((other) => other !== id));
+
+/** Many programs ring the bell and go on, so that alone is not enough. */
+export const wantsInput = (run: Run) =>
+  run.substate === "waiting" || (unseenAttention(run)?.cause ?? "bell") !== "bell";
+
+const callsUser = (run: Run) => wantsInput(run) || (!!unseenAttention(run) && isOpen(run.id));
+
+export const badges = computed(() => {
+  const found = new Map<string, "wants input" | "finished">();
+  for (const run of runList.value) {
+    if (inSight.value.has(run.id)) continue;
+    if (callsUser(run)) found.set(run.id, "wants input");
+    else if (finishedUnseen.value.has(run.id)) found.set(run.id, "finished");
+  }
+  return found;
+});
 
 export function clearBadge(id: string): void {
-  if (badges.peek().has(id)) badges.value = new Map([...badges.peek()].filter(([other]) => other !== id));
+  if (finishedUnseen.peek().has(id)) finishedUnseen.value = without(finishedUnseen.peek(), id);
+  dismissNotification(id);
 }
 
-export type RunVisibility = "visible" | "hidden" | "not open";
+/** The user can see this run's screen until the returned function is called. The server is told what they have seen. */
+export const markInSight = (id: string) =>
+  untracked(() => {
+    inSight.value = new Set(inSight.value).add(id);
+    clearBadge(id);
+    const unseen = computed(() => {
+      const run = runOf(id).value;
+      return run && unseenAttention(run)?.count;
+    });
+    // A failure needs no report: the badge comes back, and the next look tries again.
+    const stop = unseen.subscribe((count) => {
+      if (count) callOnRun(id, "mark_seen", { count }).then(storeRun, () => {});
+    });
+    return () => {
+      stop();
+      inSight.value = without(inSight.peek(), id);
+    };
+  });
 
-export function trackAttention(visibilityOf: (id: string) => RunVisibility, show: (id: string) => void): void {
+/** `hasView` says whether a run has a tab or is expanded in the side bar, and `show` opens its tab. */
+export function trackAttention(hasView: (id: string) => boolean, show: (id: string) => void): void {
+  isOpen = hasView;
   onRunChange((run, before) => {
-    const finished = isLive(before) && !isLive(run);
-    const wantsAttention = (run.attention?.count ?? 0) > (before.attention?.count ?? 0);
-    if (!finished && !wantsAttention) return;
-    const visibility = visibilityOf(run.id);
-    // A task with no tab gets a badge only while it waits at a prompt, which its one-line summary would not show.
-    const prompts = !finished && run.kind === "task" && run.attention?.cause !== "bell";
-    if (visibility === "visible" || (visibility === "not open" && !prompts)) return clearBadge(run.id);
-    const badge = finished ? "finished" : "wants input";
-    if (badges.value.get(run.id) === badge) return;
-    badges.value = new Map(badges.value).set(run.id, badge);
-    notify(run, finished ? formatOutcome(run) : run.attention?.text || "Wants your input", () => show(run.id));
+    if (inSight.peek().has(run.id)) return;
+    const attention = unseenAttention(run);
+    if (isLive(before) && !isLive(run) && hasView(run.id)) {
+      finishedUnseen.value = new Set(finishedUnseen.peek()).add(run.id);
+      notify(run, formatOutcome(run), show);
+    } else if (attention) {
+      const isNews = attention.count !== before.attention?.count && (wantsInput(run) || !unseenAttention(before));
+      if (isNews && callsUser(run)) notify(run, attention.text || "Wants your input", show);
+    } else if (unseenAttention(before) || run.restarted_as) clearBadge(run.id);
   });
   effect(() => {
     document.title = badges.value.size ? `(${badges.value.size}) termbus` : "termbus";
   });
-}
-
-function notify(run: Run, body: string, show: () => void): void {
-  if (!notifications.value || window.Notification?.permission !== "granted") return;
-  try {
-    new Notification(run.name, { body, tag: run.id }).onclick = () => {
-      window.focus();
-      show();
-    };
-  } catch {
-    // Chrome on Android allows notifications only from a service worker. The tab's badge is still there.
-  }
-}
-
-export async function allowNotifications(wanted: boolean): Promise<void> {
-  notifications.value = wanted;
-  if (!wanted || (await window.Notification?.requestPermission()) === "granted") return;
-  notifications.value = false;
-  showError("The browser blocks notifications from this page. Allow them in its site settings.");
 }

@@ -16,12 +16,16 @@ const runSignals = new Map<string, RunSignal>();
 const listeners: ((run: Run, before: Run) => void)[] = [];
 let relistTimer = 0;
 
-/** Newest first. It is updated only when a run comes, goes, or changes name or status: use `runOf` for the rest. */
+/** Newest first. It is updated only when a run comes, goes, or changes as `listedAs` shows: use `runOf` for the rest. */
 export const runList = signal<Run[]>([]);
 /** How many times `loadRuns` has listed the runs. An effect that reads it runs again after each resync. */
 export const loadCount = signal(0);
 
 export const isLive = (run: Run) => LIVE.includes(run.status);
+
+export const unseenAttention = (run: Run) => (isLive(run) && run.attention?.seen === false ? run.attention : null);
+
+const listedAs = (run: Run) => [run.status, run.substate === "waiting", unseenAttention(run)?.cause, run.name].join();
 
 function signalOf(id: string): RunSignal {
   let runSignal = runSignals.get(id);
@@ -45,7 +49,7 @@ export function storeRun(run: Run): void {
   if (run.revision < newest || (run.revision === newest && !run.removed)) return;
   if (run.removed) removals.set(run.id, run.revision);
   runSignal.value = run.removed ? null : run;
-  if (!before || run.removed || before.status !== run.status || before.name !== run.name) relistSoon();
+  if (!before || run.removed || listedAs(before) !== listedAs(run)) relistSoon();
   if (before && !run.removed) for (const listener of listeners) listener(run, before);
 }
 

@@ -7,7 +7,7 @@ import { topicsOf } from "../api/codec";
 import { callOnRun } from "../api/http";
 import { connection, send } from "../api/socket";
 import type { PageError, Run } from "../contracts";
-import { clearBadge } from "../state/attention";
+import { markInSight } from "../state/attention";
 import { isLive, runOf } from "../state/runs";
 import { theme } from "../state/settings";
 import { showError, toastOnError } from "../state/toasts";
@@ -133,7 +133,7 @@ export class Screen {
         this.fitSoon();
       }),
       effect(() => (this.shown.value ? enableWebgl(this.terminal) : undefined)),
-      effect(() => void (visible.value && clearBadge(this.run.id))),
+      effect(() => (visible.value ? markInSight(this.run.id) : undefined)),
       // A queued run has no PTY to take its size until it starts.
       effect(() => void (status.value === "running" && this.fitSoon())),
       effect(() => {

@@ -1,7 +1,7 @@
 import { computed, signal } from "@preact/signals";
 import type { Run } from "../contracts";
 import { formatDuration, formatOutcome, formatTime, progressFraction } from "../format";
-import { badges } from "../state/attention";
+import { wantsInput } from "../state/attention";
 import { detailOf } from "../state/steps";
 import { StatusIcon } from "./StatusIcon";
 
@@ -25,7 +25,7 @@ export function Duration({ run }: { run: Run }) {
 }
 
 export function Outcome({ run }: { run: Run }) {
-  const waits = run.substate === "waiting" || badges.value.get(run.id) === "wants input";
+  const waits = wantsInput(run) && !run.stopping;
   return waits ? <span class="warning">Wants input</span> : <span>{formatOutcome(run)}</span>;
 }
 

@@ -5,8 +5,7 @@ import { messageOf } from "../state/toasts";
 export function useFormAction() {
   const busy = useSignal(false);
   const problem = useSignal("");
-  const start = (action: () => unknown) => (event: Event) => {
-    event.preventDefault();
+  const run = (action: () => unknown) => {
     if (busy.value) return;
     busy.value = true;
     problem.value = "";
@@ -14,10 +13,14 @@ export function useFormAction() {
       .catch((error) => (problem.value = messageOf(error)))
       .finally(() => (busy.value = false));
   };
+  const start = (action: () => unknown) => (event: Event) => {
+    event.preventDefault();
+    run(action);
+  };
   const failure = problem.value && (
     <p class="problem" role="alert">
       {problem.value}
     </p>
   );
-  return { start, failure };
+  return { run, start, failure };
 }
