@@ -46,6 +46,10 @@ class PageInput(FromPage, tag="input"):
 
     topic: Label
     data: bytes
+    writer: Label | None = None
+    """With this, the input is confirmed by `typed`, and can be sent again on another socket without being repeated."""
+    offset: Count = 0
+    """How many bytes this writer has sent before."""
 
 
 class PageResize(FromPage, tag="resize"):
@@ -67,6 +71,17 @@ class ToPage(Struct, tag_field="type"):
 
 class Resync(ToPage, tag="resync"):
     """Changes may have been missed, so list runs, workspaces and activity again. Always the first message."""
+
+    confirms_input: bool = True
+    """The released gateway does not send this, and refuses input that has a `writer`."""
+
+
+class InputTyped(ToPage, tag="typed"):
+    """The run has taken this writer's input, up to the offset `end`."""
+
+    topic: str
+    writer: str
+    end: int
 
 
 class RunChanged(ToPage, tag="runs"):
@@ -101,6 +116,8 @@ class OutputData(ToPage, tag="data"):
     offset: int
     stream: Stream
     data: bytes
+    replayed: bool = False
+    """It was written before this subscription began."""
 
 
 class SizeChanged(ToPage, tag="size"):
@@ -145,6 +162,7 @@ class Pong(ToPage, tag="pong"):
 PageMessage = WatchOutput | UnwatchOutput | Ack | PageInput | PageResize | Ping
 GatewayMessage = (
     Resync
+    | InputTyped
     | RunChanged
     | ActivityAdded
     | StacksChanged

@@ -107,7 +107,7 @@ class _PageConnection:
         id = topic[1]
         match message:
             case page.PageInput():
-                self._queue_for(id, message.topic).write(message.data)
+                self._queue_for(id, message.topic).write(message.data, message.writer, message.offset)
             case page.Ack() if id in self._subscriptions and self._subscriptions[id][0].number == message.view:
                 self._subscriptions[id][0].acknowledge(message.count)
             case page.PageResize():
@@ -132,7 +132,10 @@ class _PageConnection:
                 output = "data" if prefix.startswith("term") else "output"
                 self._enqueue_error(op, f"{prefix}:{'input' if op == 'input' else output}", error)
 
-            self._queues[id] = RequestQueue(self._context, id, self._viewer, on_error)
+            def on_typed(writer: str, end: int) -> None:
+                self._enqueue(("typed", id), page.InputTyped(f"{prefix}:input", writer, end))
+
+            self._queues[id] = RequestQueue(self._context, id, self._viewer, on_error, on_typed)
         return self._queues[id]
 
     def _subscribe(self, id: str, message: page.WatchOutput) -> None:

@@ -39,6 +39,7 @@ class OutputSubscription:
         self._acknowledged = asyncio.Event()
         self._size: tuple[int | None, int | None] = (None, None)
         self._snapshot_offset = 0
+        self._live_from = 0
 
     def acknowledge(self, count: int) -> None:
         self._pacing.acknowledged(count)
@@ -75,6 +76,7 @@ class OutputSubscription:
             await self._skip_ahead()
             return
         self._state.add_read(await self._bus.call(Read(self._id, 0, 0), retry=math.inf))
+        self._live_from = self._state.end
         if offset is not None and offset <= self._state.end:
             self._state.skip_to(offset)
             await self._send_size(run)
@@ -95,7 +97,9 @@ class OutputSubscription:
                 return
             data = chunk.data[start : start + _MESSAGE_BYTES]
             self._pacing.sent(len(data))
-            await self._send(page.OutputData(self._topic, self.number, chunk.offset + start, chunk.stream, data))
+            offset = chunk.offset + start
+            replayed = offset < self._live_from
+            await self._send(page.OutputData(self._topic, self.number, offset, chunk.stream, data, replayed))
 
     async def _send_size(self, run: Run) -> None:
         if (

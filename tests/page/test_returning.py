@@ -72,7 +72,7 @@ def test_names_order_and_splits_come_back_after_a_reload_and_a_restart(window, s
 
 
 @pytest.mark.usefixtures("cold_stack")
-def test_a_lost_connection_keeps_the_screen_and_says_that_keys_are_dropped(window, stack):
+def test_a_lost_connection_keeps_the_screen_and_the_keys(window, stack):
     window.failures_expected = True
     run = window.run
     window.enter("kept=yes; echo before")
@@ -82,19 +82,17 @@ def test_a_lost_connection_keeps_the_screen_and_says_that_keys_are_dropped(windo
     banner = window.page.locator(".banner")
     expect(banner).to_contain_text("Connection lost")
     window.enter("echo late")
-    expect(banner).to_contain_text("What you typed was not sent")
+    expect(banner).to_contain_text("What you typed is waiting")
     window.sees("before")
     stack.type(run, "echo meanwhile\r")
     with window.page.expect_request("**/api/tickets"):
         window.click("Reconnect")
     window.page.unroute("**/api/tickets")
-    window.sees("meanwhile")
+    window.sees("meanwhile", "late")
     expect(banner).to_have_count(0)
-    window.pane.click()
     window.enter("echo $kept")
     window.sees("yes")
     window.agrees_with_worker()
-    assert b"late" not in stack.output(run)
 
 
 def test_an_idle_page_pings_before_a_proxy_would_close_its_socket(new_window):

@@ -21,6 +21,7 @@ import {
   tabOf,
   terminalSizeIn,
 } from "./tabs";
+import { typeAheadFor } from "./terminal/type-ahead";
 import { confirm } from "./widgets/Confirm";
 import { askForArguments } from "./widgets/TaskArguments";
 
@@ -40,12 +41,11 @@ export async function startRun(spec: RunSpec, size = terminalSizeIn()): Promise<
 }
 
 export async function newTerminal(spec: RunSpec = {}, direction?: "right" | "below"): Promise<void> {
-  // Blur the current terminal, so that keys typed while the new one starts do not go to it.
-  if (document.activeElement?.closest(".screen")) (document.activeElement as HTMLElement).blur();
   const referenceGroup = dock.activeGroup;
   const group = direction && referenceGroup ? dock.addGroup({ referenceGroup, direction }) : referenceGroup;
   try {
-    openRun((await startRun({ kind: "terminal", ...spec }, terminalSizeIn(group, "terminal"))).id, group);
+    const starting = startRun({ kind: "terminal", ...spec }, terminalSizeIn(group, "terminal"));
+    openRun((await typeAheadFor(starting)).id, group);
   } catch (error) {
     if (group && group !== referenceGroup) dock.removeGroup(group);
     focusTab(referenceGroup?.activePanel);
@@ -77,10 +77,11 @@ export async function rerun(run: Run): Promise<void> {
   const tab = tabOf({ kind: "run", run: run.id });
   const start = async ({ inputs }: Pick<Rerun, "inputs">) => {
     if (tab) openRun(run.id);
-    const newRun = await callOnRun(run.id, "rerun", { ...terminalSizeIn(tab?.group, run.kind), inputs, reuse: true });
+    const starting = callOnRun(run.id, "rerun", { ...terminalSizeIn(tab?.group, run.kind), inputs, reuse: true });
+    const newRun = await (run.kind === "terminal" ? typeAheadFor(starting) : starting);
     storeRun(newRun);
     if (tab) replaceRun(run.id, newRun.id);
-    else if (run.kind === "terminal") openRun(newRun.id);
+    if (run.kind === "terminal") openRun(newRun.id);
   };
   // The server has the task's other inputs, but never stores a password.
   const inputs = taskList.value?.tasks.find(({ id }) => id === run.task_id)?.inputs.filter(({ password }) => password);

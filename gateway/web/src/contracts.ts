@@ -988,6 +988,8 @@ export interface PageInput {
   type: "input";
   topic: string;
   data: Uint8Array;
+  writer?: string | null;
+  offset?: number;
 }
 
 export interface PageResize {
@@ -1004,6 +1006,14 @@ export interface Ping {
 
 export interface Resync {
   type: "resync";
+  confirms_input: boolean;
+}
+
+export interface InputTyped {
+  type: "typed";
+  topic: string;
+  writer: string;
+  end: number;
 }
 
 export interface RunChanged {
@@ -1037,6 +1047,7 @@ export interface OutputData {
   offset: number;
   stream: string;
   data: Uint8Array;
+  replayed: boolean;
 }
 
 export interface SizeChanged {
@@ -1213,7 +1224,7 @@ export interface Results {
 
 export type PageMessage = WatchOutput | UnwatchOutput | Ack | PageInput | PageResize | Ping;
 
-export type GatewayMessage = Resync | RunChanged | ActivityAdded | StacksChanged | ScreenReset | OutputData | SizeChanged | OutputSkipped | OutputEnded | PageError | Pong;
+export type GatewayMessage = Resync | InputTyped | RunChanged | ActivityAdded | StacksChanged | ScreenReset | OutputData | SizeChanged | OutputSkipped | OutputEnded | PageError | Pong;
 
 export type ThemeName = "dark" | "light";
 

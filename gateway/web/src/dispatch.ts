@@ -7,6 +7,7 @@ import { addActivity, loadActivity } from "./state/activity";
 import { loadRuns, storeRun } from "./state/runs";
 import { showError } from "./state/toasts";
 import { loadProfiles, loadWorkspaces } from "./state/workspaces";
+import { onGreeting, onInputRefused, onTyped } from "./terminal/input";
 import { screens } from "./terminal/screen-registry";
 
 /** About as long as the supervisor takes to replace a service. */
@@ -30,9 +31,13 @@ export function dispatch(message: GatewayMessage): void {
       addActivity(message.entry);
       if (message.entry.type.startsWith("Workspace")) loadWorkspaces().catch(reloadSoon);
       return;
+    case "typed":
+      return onTyped(message);
     case "resync":
+      onGreeting(message);
       return reloadState();
     case "error":
+      if (message.about === "input") return onInputRefused(message);
       return message.topic ? screens.get(runIdOf(message.topic))?.onError(message) : showError(message.message);
   }
 }

@@ -20,6 +20,7 @@ import { connect } from "./api/socket";
 import { App } from "./app/App";
 import { type ThemeName, THEMES } from "./contracts";
 import { dispatch } from "./dispatch";
+import { trackFocus } from "./dock/focus";
 import { openInitialTabs } from "./dock/initial-tabs";
 import { restoreLayout } from "./dock/layout";
 import { onShortcut } from "./shortcuts";
@@ -29,8 +30,9 @@ import { FONT_FAMILY, theme } from "./state/settings";
 import { restoreStorage } from "./state/storage-backup";
 import { trackTasks } from "./state/tasks";
 import { chosenWorkspace, workspace } from "./state/workspaces";
-import { openRun } from "./tabs";
+import { activeContent, openRun } from "./tabs";
 import { screens } from "./terminal/screen-registry";
+import { typeAheadFor } from "./terminal/type-ahead";
 
 /** Read the URL's fragment, and remove it from the address bar and the history, since it can hold the token. */
 function consumeFragment(): URLSearchParams {
@@ -68,6 +70,9 @@ async function start(): Promise<void> {
   else if (!restored) openInitialTabs(() => true);
   addEventListener("keydown", onShortcut, true);
   trackAttention((id) => screens.has(id), openRun);
+  trackFocus();
+  const shown = activeContent.value;
+  if (shown?.kind === "run" && !linkedWorkspace) void typeAheadFor(Promise.resolve({ id: shown.run }));
   trackProcess();
   trackTasks();
   followRestarts();

@@ -19,7 +19,7 @@ function watching() {
   feed.start();
   const { view } = sent.pop() as { view: number };
   const data = (offset: number, text: string) =>
-    feed.receive({ type: "data", topic, view, offset, stream: "pty", data: utf8(text) });
+    feed.receive({ type: "data", topic, view, offset, stream: "pty", data: utf8(text), replayed: false });
   return { terminal, sent, feed, view, data };
 }
 

@@ -9,6 +9,7 @@ from termbus_contracts.escapes.tokenizer import CSI, DCS, ESC, OSC, EscapeSequen
 from termbus_contracts.themes import Theme
 from termbus_ptyworker.screen import modes, palette
 from termbus_ptyworker.screen.answers import PRIMARY_ATTRIBUTES, answer_csi, answer_setting
+from termbus_ptyworker.screen.edited_line import cut_edited_line
 from termbus_ptyworker.screen.effects import MAX_TEXT, Effects
 from termbus_ptyworker.screen.emulator import DEFAULT_PEN, Emulator
 from termbus_ptyworker.screen.paint import place_cursor
@@ -53,6 +54,9 @@ class Interpreter:
         return answer_setting(body[2:], self._emulator, self.modes) if kind == DCS and body.startswith(b"$q") else ""
 
     def resize(self, cols: int, rows: int) -> None:
+        # A line editor has bracketed paste on while it reads. Other programs do not draw their line again.
+        if cols != self._emulator.cols and modes.BRACKETED_PASTE in self.modes.dec and not self.modes.alternate:
+            cut_edited_line(self._emulator, cols)
         # xterm.js wraps long lines anew whatever the mode. Without autowrap, ghostty would cut them.
         self._emulator.write(b"\x1b[?7h")
         self._emulator.resize(cols, rows)

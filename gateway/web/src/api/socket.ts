@@ -32,6 +32,7 @@ export function connect(receiver: typeof receive): void {
 
 export async function reconnect(): Promise<void> {
   disconnect();
+  if (connection.peek() === "open") connection.value = "connecting";
   const { signal: abort } = (connectAbort = new AbortController());
   startResponseTimer();
   try {
@@ -61,7 +62,8 @@ function onMessage(event: MessageEvent<ArrayBuffer>): void {
   receive(decode(event.data));
 }
 
-function ping(): void {
+/** Find out whether the socket still works. */
+export function ping(): void {
   if (send({ type: "ping" })) startResponseTimer();
 }
 

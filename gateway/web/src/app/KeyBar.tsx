@@ -1,6 +1,7 @@
 /** The keys that a touch screen's keyboard lacks. */
 
 import { activeScreen } from "../commands";
+import { focusTab } from "../tabs";
 import { ctrlHeld } from "../terminal/keyboard";
 
 const ARROWS = [
@@ -11,9 +12,8 @@ const ARROWS = [
 ] as const;
 
 function press(keys: string): void {
-  const terminal = activeScreen()?.terminal;
-  terminal?.input(keys);
-  terminal?.focus();
+  activeScreen()?.press(keys);
+  focusTab();
 }
 
 function pressArrow(final: string): void {
@@ -24,7 +24,7 @@ function pressArrow(final: string): void {
 
 function holdCtrl(): void {
   ctrlHeld.value = !ctrlHeld.value;
-  activeScreen()?.terminal.focus();
+  focusTab();
 }
 
 export function KeyBar() {

@@ -1,8 +1,10 @@
 import { X } from "lucide-preact";
 import { connection, reconnect } from "../api/socket";
 import { dismiss, toasts } from "../state/toasts";
-import { keysDropped } from "../terminal/screen";
+import { unsentKeys } from "../terminal/input";
 import { IconButton } from "../widgets/IconButton";
+
+const ABOUT_KEYS = { none: "", waiting: "What you typed is waiting.", dropped: "What you typed was not sent." };
 
 /** The banner and the toasts. They float above the terminals, since taking space from those would resize every run. */
 export function Notices() {
@@ -11,7 +13,7 @@ export function Notices() {
       {connection.value === "lost" && (
         <div class="notice banner">
           <span>
-            Connection lost. Trying again… {keysDropped.value && <strong>What you typed was not sent.</strong>}
+            Connection lost. Trying again… <strong>{ABOUT_KEYS[unsentKeys.value]}</strong>
           </span>
           <button class="small" onClick={() => void reconnect()}>
             Reconnect

@@ -73,9 +73,7 @@ export function Toolbar() {
         label={`All commands (Ctrl+Shift+${PALETTE.key})`}
         onClick={() => executeCommand(PALETTE)}
       />
-      <span class="wide-only">
-        <IconButton icon={Settings} label="Settings" onClick={openSettingsDialog} />
-      </span>
+      <IconButton icon={Settings} label="Settings" onClick={openSettingsDialog} />
     </header>
   );
 }

@@ -58,13 +58,13 @@ function renderGroupButtons({ api, group }: IGroupHeaderProps) {
   );
 }
 
-/** dockview closes a focused tab on Delete by itself, which would leave its shell running unseen. */
+/** dockview closes a focused tab on Delete or Backspace by itself, which would leave its shell running unseen. */
 function onTabKey(event: KeyboardEvent): void {
   const id = (event.target as HTMLElement).querySelector<HTMLElement>(":scope > .tab-slot > .tab")?.dataset.tab;
   const panel = id && dock.getPanel(id);
   if (!panel) return;
-  if (event.key === "Delete" || event.key === "Backspace") toastOnError(closeTab(panel));
-  else if (event.key === "Enter") focusTab(panel);
+  if (event.key === "Delete") toastOnError(closeTab(panel));
+  else if (event.key === "Enter" || event.key === "Backspace") focusTab(panel);
   else return;
   event.preventDefault();
   event.stopPropagation();
@@ -77,6 +77,8 @@ export function Dock() {
     const api = createDockview(host, {
       theme: { name: "termbus", className: "dockview-theme-dark", dndTabIndicator: "line" },
       disableFloatingGroups: true,
+      // Only a mouse drags tabs. A finger scrolls the strip.
+      dndStrategy: "html5",
       // dockview would announce a tab's internal id. A screen reader announces each new tab anyway, as it is focused.
       announcements: false,
       // The list of hidden tabs cannot be reached by keyboard. The strip scrolls, and the palette lists every tab.

@@ -3,6 +3,7 @@ import type { ISearchOptions } from "@xterm/addon-search";
 import { ArrowDown, ArrowUp, X } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { theme } from "../state/settings";
+import { forwardKey, keyLetter } from "../terminal/keyboard";
 import type { Screen } from "../terminal/screen";
 import { NO_AUTOCORRECT } from "../widgets/fields";
 import { IconButton } from "../widgets/IconButton";
@@ -39,15 +40,22 @@ export function FindBox({ screen }: { screen: Screen }) {
     if (!text) count.value = "";
   };
   const close = () => {
-    screen.search.clearDecorations();
-    screen.terminal.clearSelection();
+    screen.search.findNext("");
     screen.findRequests.value = 0;
+    // In the side bar, the terminal is not the active tab's.
     screen.terminal.focus();
+  };
+  const onKey = (event: KeyboardEvent) => {
+    const { selectionStart, selectionEnd } = input.current!;
+    if (event.key === "Escape") close();
+    else if (event.ctrlKey && keyLetter(event) === "C" && selectionStart === selectionEnd) {
+      forwardKey(screen.terminal, event);
+    }
   };
   // The newest output is at the bottom, so a search goes upwards.
   const onEnter = (event: KeyboardEvent) => event.key === "Enter" && find(event.shiftKey ? "findNext" : "findPrevious");
   return (
-    <div class="find" role="search" onKeyDown={(event) => event.key === "Escape" && close()}>
+    <div class="find" role="search" onKeyDown={onKey}>
       <input
         {...NO_AUTOCORRECT}
         ref={input}

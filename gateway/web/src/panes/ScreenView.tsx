@@ -3,7 +3,6 @@ import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { screenCommands } from "../commands";
 import type { Run } from "../contracts";
 import { isTouch } from "../state/settings";
-import { pendingFocus } from "../tabs";
 import type { Screen } from "../terminal/screen";
 import { mountScreen, releaseScreen, retainScreen } from "../terminal/screen-registry";
 import { openMenu } from "../widgets/Menu";
@@ -24,14 +23,7 @@ export function useScreen(run: Run): Screen {
 export function ScreenView({ screen, tab }: { screen: Screen; tab?: TabState }) {
   const container = useRef<HTMLDivElement>(null);
   const visible = tab?.visible.value ?? true;
-  const takesFocus = visible && pendingFocus.value === tab?.id;
   useLayoutEffect(() => (visible ? mountScreen(screen, container.current!) : undefined), [screen, visible]);
-  useLayoutEffect(() => {
-    if (!takesFocus) return;
-    screen.show(container.current!);
-    screen.terminal.focus();
-    pendingFocus.value = null;
-  }, [screen, takesFocus]);
 
   const showMenu = (event: MouseEvent) => {
     // Shift or a long press opens the browser's own menu, which can paste even where the page may not.

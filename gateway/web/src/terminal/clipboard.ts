@@ -30,7 +30,8 @@ export async function pasteFromClipboard(terminal: Terminal): Promise<void> {
   }
 }
 
-export function connectClipboard(terminal: Terminal, element: HTMLElement): void {
+/** `isLive` says whether the output that is being parsed was written just now, and not while nobody watched. */
+export function connectClipboard(terminal: Terminal, element: HTMLElement, isLive: () => boolean): void {
   const onPaste = (event: ClipboardEvent) => {
     event.preventDefault();
     event.stopPropagation();
@@ -41,7 +42,7 @@ export function connectClipboard(terminal: Terminal, element: HTMLElement): void
   // A program may set the clipboard while its terminal has the focus. A request to read it, `?`, gets no answer.
   terminal.parser.registerOscHandler(52, (data) => {
     const text = decodeBase64Text(data.slice(data.indexOf(";") + 1));
-    if (text && element.contains(document.activeElement)) copy(text);
+    if (text && isLive() && element.contains(document.activeElement)) copy(text);
     return true;
   });
 }

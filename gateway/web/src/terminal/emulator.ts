@@ -5,6 +5,7 @@ import { WebLinksAddon } from "@xterm/addon-web-links";
 import { type ITerminalOptions, type ITheme, Terminal } from "@xterm/xterm";
 import { type ThemeName, THEMES } from "../contracts";
 import { FONT_FAMILY, fontSize, screenReader, theme } from "../state/settings";
+import { LINK, openLink } from "./links";
 import { silenceQueries } from "./queries";
 import { widths } from "./widths";
 
@@ -39,10 +40,6 @@ export const optionsFromSettings = (): ITerminalOptions => ({
   screenReaderMode: screenReader.value,
 });
 
-function openLink(_event: MouseEvent, link: string): void {
-  if (/^https?:\/\//i.test(link)) open(link, "_blank", "noopener,noreferrer");
-}
-
 export function createEmulator(options: ITerminalOptions = {}) {
   const terminal = new Terminal({
     allowProposedApi: true,
@@ -63,7 +60,7 @@ export function createEmulator(options: ITerminalOptions = {}) {
   terminal.unicode.register(widths);
   terminal.unicode.activeVersion = widths.version;
   silenceQueries(terminal.parser);
-  terminal.loadAddon(new WebLinksAddon(openLink));
+  terminal.loadAddon(new WebLinksAddon(openLink, { urlRegex: LINK }));
   const fitter = new FitAddon();
   terminal.loadAddon(fitter);
 

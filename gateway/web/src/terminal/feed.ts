@@ -32,6 +32,9 @@ export class Feed {
   private unacknowledged = 0;
   /** The run has ended, and all of its output is here. */
   complete = false;
+  /** The output that is being parsed was written while this feed was watching. */
+  live = false;
+  private liveQueued = false;
 
   constructor(
     private readonly topic: string,
@@ -60,6 +63,7 @@ export class Feed {
     switch (message.type) {
       case "data":
         this.offset = message.offset + message.data.length;
+        this.setLive(!message.replayed);
         return this.write(message);
       case "reset":
         this.offset = message.offset;
@@ -80,6 +84,11 @@ export class Feed {
         this.terminal.write(RELEASE_CURSOR_AND_MOUSE, () => this.events.ended());
         return this.stop();
     }
+  }
+
+  private setLive(live: boolean): void {
+    if (live !== this.liveQueued) this.terminal.write("", () => (this.live = live));
+    this.liveQueued = live;
   }
 
   private write({ view, data }: OutputData | ScreenReset): void {

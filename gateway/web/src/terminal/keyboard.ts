@@ -3,6 +3,7 @@
 import { signal } from "@preact/signals";
 import type { Terminal } from "@xterm/xterm";
 import { copy } from "./clipboard";
+import { connectTextInput } from "./text-input";
 
 export const onMac = /Mac|iPhone|iPad/.test(navigator.platform);
 const onWindows = navigator.platform.startsWith("Win");
@@ -18,8 +19,23 @@ export function withHeldCtrl(keys: string): string {
   return /[ @-_a-z]/.test(keys) ? String.fromCharCode(keys.charCodeAt(0) & 0x1f) : keys;
 }
 
+/** Returns a function that sends the word that is being composed. `leaves` picks keys to leave to the browser. */
+export function connectKeyboard(
+  terminal: Terminal,
+  element: HTMLElement,
+  leaves: (event: KeyboardEvent) => boolean = () => false,
+): () => void {
+  terminal.attachCustomKeyEventHandler((event) => !leaves(event) && filterKey(terminal, event));
+  return connectTextInput(terminal, element, () => ctrlHeld.peek());
+}
+
+/** Give the terminal a key that the browser has sent elsewhere. */
+export function forwardKey(terminal: Terminal, event: KeyboardEvent): void {
+  if (!terminal.textarea!.dispatchEvent(new KeyboardEvent("keydown", event))) event.preventDefault();
+}
+
 /** Whether xterm.js should go on to handle the event. */
-export function filterKey(terminal: Terminal, event: KeyboardEvent): boolean {
+function filterKey(terminal: Terminal, event: KeyboardEvent): boolean {
   if (event.type !== "keydown" || event.isComposing || event.altKey || event.metaKey) return true;
   if (event.key === "Enter" && event.shiftKey && !event.ctrlKey) {
     event.preventDefault();

@@ -3,10 +3,13 @@
  * When two components want to show it, the one that mounted it last has it.
  */
 
+import { signal } from "@preact/signals";
 import type { Run } from "../contracts";
 import { Screen } from "./screen";
 
 export const screens = new Map<string, Screen>();
+/** Rises whenever a screen has been put on the page, for effects that wait for one. */
+export const screenMounts = signal(0);
 const retainCounts = new Map<Screen, number>();
 const containers = new Map<Screen, HTMLElement[]>();
 
@@ -32,6 +35,7 @@ export function releaseScreen(screen: Screen): void {
 export function mountScreen(screen: Screen, container: HTMLElement): () => void {
   containers.set(screen, [...(containers.get(screen) ?? []), container]);
   screen.show(container);
+  screenMounts.value = screenMounts.peek() + 1;
   return () => {
     if (!containers.has(screen)) return;
     const rest = containers.get(screen)!.filter((other) => other !== container);

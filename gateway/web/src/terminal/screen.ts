@@ -1,7 +1,7 @@
 /** One run's terminal in this page: keys go out from here, and output comes in through its feed. */
 
 import { computed, effect, signal, untracked } from "@preact/signals";
-import { SearchAddon } from "@xterm/addon-search";
+import type { SearchAddon } from "@xterm/addon-search";
 import type { Terminal } from "@xterm/xterm";
 import { topicsOf } from "../api/codec";
 import { callOnRun } from "../api/http";
@@ -14,25 +14,23 @@ import { showError, toastOnError } from "../state/toasts";
 import { connectClipboard } from "./clipboard";
 import { createEmulator, optionsFromSettings, type TerminalSize } from "./emulator";
 import { Feed } from "./feed";
-import { filterKey, withHeldCtrl } from "./keyboard";
+import { sendInput } from "./input";
+import { connectKeyboard, withHeldCtrl } from "./keyboard";
 import { LineEditor } from "./line-editor";
 import { enableWebgl } from "./renderer";
+import { loadSearch } from "./search";
+import { connectSwipe } from "./swipe";
 
 /** A dragged window changes size every frame, and each change makes the program redraw. */
 const FIT_DEBOUNCE_MS = 120;
 /** About as long as the supervisor takes to replace a worker. */
 const WATCH_RETRY_MS = 1000;
-/** Below the smallest frame limit that the gateway's config allows. */
-const INPUT_FRAME_BYTES = 60 * 1024;
 const FOCUS_REPORTS = ["\x1b[I", "\x1b[O"];
+const MOUSE_REPORT = /^\x1b\[[<M]/;
 
 const utf8 = new TextEncoder();
 const pageVisible = signal(!document.hidden);
 document.addEventListener("visibilitychange", () => (pageVisible.value = !document.hidden));
-
-/** Whether keys were typed, and dropped, since the connection was lost. */
-export const keysDropped = signal(false);
-connection.subscribe(() => (keysDropped.value = false));
 
 export class Screen {
   readonly element = Object.assign(document.createElement("div"), { className: "screen" });
@@ -49,8 +47,10 @@ export class Screen {
   private readonly availableSize: () => TerminalSize | null;
   private readonly cleanups: (() => void)[];
   private readonly lineEditor: LineEditor;
+  private readonly sendComposed: () => void;
   private searchAddon?: SearchAddon;
   private lastSizeRequest = "";
+  private fittingRows = Infinity;
   private fitTimer = 0;
   private retryTimer = 0;
   private restoring = false;
@@ -67,7 +67,7 @@ export class Screen {
     });
     this.lineEditor = new LineEditor({
       echo: (text) => this.terminal.write(text),
-      send: (text) => this.sendInput(utf8.encode(text)),
+      send: (text) => sendInput(run.id, utf8.encode(text)),
       interrupt: () => toastOnError(callOnRun(run.id, "signal", { signal: "SIGINT" })),
       endOfFile: () => toastOnError(callOnRun(run.id, "close_stdin")),
     });
@@ -78,17 +78,24 @@ export class Screen {
         Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)),
       ),
     );
-    this.terminal.attachCustomKeyEventHandler((event) => this.wantsKey(event));
-    connectClipboard(this.terminal, this.element);
-    // After a shortcut moves the focus, xterm.js misses the keyup. While it believes that a key is down it drops text
-    // from dictation or an emoji picker, so send it a keyup when the focus returns.
-    this.element.addEventListener("focusin", () => this.terminal.textarea?.dispatchEvent(new KeyboardEvent("keyup")));
+    // With nothing to type into, Tab moves the focus as it does anywhere else.
+    const leavesKey = ({ key }: KeyboardEvent) => key === "Tab" && !(this.current && isLive(this.current));
+    this.sendComposed = connectKeyboard(this.terminal, this.element, leavesKey);
+    connectClipboard(this.terminal, this.element, () => this.feed.live);
+    connectSwipe(this.terminal, this.element);
+    this.terminal.onCursorMove(() => this.revealCursor());
+    this.terminal.onResize(() => requestAnimationFrame(() => this.revealCursor()));
     this.cleanups = this.startEffects();
   }
 
   get search(): SearchAddon {
-    if (!this.searchAddon) this.terminal.loadAddon((this.searchAddon = new SearchAddon()));
-    return this.searchAddon;
+    return (this.searchAddon ??= loadSearch(this.terminal));
+  }
+
+  /** Type keys that do not come from the keyboard, after any word that it is composing. */
+  press(keys: string): void {
+    this.sendComposed();
+    this.terminal.input(keys);
   }
 
   /** Show the terminal in `parent`, which must be in the document. */
@@ -109,9 +116,7 @@ export class Screen {
       this.retryTimer = window.setTimeout(() => this.watch(), WATCH_RETRY_MS);
     } else if (about === "resize") this.lastSizeRequest = "";
     // A run can end, or be removed, while a message is on its way. Its pane already says so.
-    else if (code !== "CONFLICT" && code !== "NOT_FOUND") {
-      showError(about === "input" ? `What you typed did not reach ${this.run.name}: ${message}` : message);
-    }
+    else if (code !== "CONFLICT" && code !== "NOT_FOUND") showError(message);
   }
 
   dispose(): void {
@@ -163,6 +168,8 @@ export class Screen {
   private fit(): void {
     const size = this.availableSize();
     if (!size) return;
+    this.fittingRows = size.rows;
+    this.revealCursor();
     if (!this.run.pty || this.feed.complete) return this.terminal.resize(size.cols, size.rows);
     const sizeRequest = `${size.cols} ${size.rows} ${theme.peek()}`;
     if (sizeRequest === this.lastSizeRequest || !this.feed.watching || this.current?.status !== "running") return;
@@ -170,31 +177,29 @@ export class Screen {
     send({ type: "resize", topic: this.topics.output, ...size, theme: theme.peek() });
   }
 
-  private get current(): Run | null | undefined {
-    return runOf(this.run.id).peek();
+  /** Another viewer can make the terminal taller than this pane, which would cut off the prompt. */
+  private revealCursor(): void {
+    const { element, terminal } = this;
+    if (terminal.rows <= this.fittingRows) return;
+    const below = terminal.rows - 1 - terminal.buffer.active.cursorY;
+    const rowHeight = element.querySelector(".xterm-screen")!.clientHeight / terminal.rows;
+    const least = element.scrollHeight - element.clientHeight - below * rowHeight;
+    const most = terminal.buffer.active.cursorY < this.fittingRows ? 0 : least + (this.fittingRows - 1) * rowHeight;
+    element.scrollTop = Math.min(Math.max(element.scrollTop, least), most);
   }
 
-  private wantsKey(event: KeyboardEvent): boolean {
-    // With nothing to type into, Tab moves the focus as it does anywhere else.
-    if (event.key === "Tab" && !(this.current && isLive(this.current))) return false;
-    return filterKey(this.terminal, event);
+  private get current(): Run | null | undefined {
+    return runOf(this.run.id).peek();
   }
 
   private onKeys(keys: string, bytes?: Uint8Array): void {
     const run = this.current;
     // Restoring a snapshot that enables focus reports makes xterm.js send one. Drop it: the program does not expect it.
     if (!run || !isLive(run) || (this.restoring && FOCUS_REPORTS.includes(keys))) return;
-    if (!FOCUS_REPORTS.includes(keys)) {
-      if (connection.peek() !== "open") return void (keysDropped.value = true);
-      this.paused.value = false;
-    }
-    if (run.pty) this.sendInput(bytes ?? utf8.encode(keys));
+    // Keys wait for the connection. A report of the focus or the mouse would be stale by then.
+    if (connection.peek() !== "open" && (FOCUS_REPORTS.includes(keys) || MOUSE_REPORT.test(keys))) return;
+    if (!FOCUS_REPORTS.includes(keys)) this.paused.value = false;
+    if (run.pty) sendInput(run.id, bytes ?? utf8.encode(keys));
     else if (run.takes_input || keys === "\x03") this.lineEditor.type(keys);
-  }
-
-  private sendInput(bytes: Uint8Array): void {
-    for (let start = 0; start < bytes.length; start += INPUT_FRAME_BYTES) {
-      send({ type: "input", topic: this.topics.input, data: bytes.subarray(start, start + INPUT_FRAME_BYTES) });
-    }
   }
 }

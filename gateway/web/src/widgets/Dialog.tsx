@@ -1,6 +1,7 @@
 /** Modal dialogs. They use the `<dialog>` element, which traps the focus and restores it on closing. */
 
 import { type ComponentChild, type ComponentChildren, render } from "preact";
+import { holdFocus } from "../state/focus-holds";
 import { useFormAction } from "./form-action";
 
 /** The promise resolves when the dialog has closed. */
@@ -16,12 +17,14 @@ export function showDialog(label: string, content: (close: () => void) => Compon
     content(() => dialog.close()),
     dialog,
   );
+  const release = holdFocus();
   dialog.showModal();
   dialog.querySelector("input")?.select();
   return new Promise((resolve) => {
     dialog.onclose = () => {
       render(null, dialog);
       dialog.remove();
+      release();
       resolve();
     };
   });

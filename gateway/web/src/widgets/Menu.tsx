@@ -3,6 +3,7 @@
 import { signal } from "@preact/signals";
 import { Check } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { holdFocus } from "../state/focus-holds";
 import { type Command, executeCommand } from "./command";
 
 const WINDOW_MARGIN = 8;
@@ -51,6 +52,7 @@ export function Menu() {
     box.style.left = `${Math.max(Math.min(shown.x, innerWidth - box.offsetWidth - WINDOW_MARGIN), WINDOW_MARGIN)}px`;
     box.style.top = `${Math.max(Math.min(shown.y, innerHeight - box.offsetHeight - WINDOW_MARGIN), WINDOW_MARGIN)}px`;
     box.querySelector("button")?.focus();
+    return holdFocus();
   }, [shown]);
   if (!shown) return null;
   const choose = (command: Command) => {

@@ -7,7 +7,8 @@ import { parseCommandLine, parseWords } from "../command-line";
 export const NO_AUTOCORRECT = {
   autocomplete: "off",
   autocapitalize: "off",
-  autocorrect: "off",
+  // In lower case, Preact would set the property, which is a boolean and takes "off" for true.
+  autoCorrect: "off",
   spellcheck: false,
 } as const;
 
