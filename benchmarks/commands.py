@@ -69,7 +69,11 @@ def _start(bench: Bench, stacks: dict[str, Any], shell: str) -> Row:
 
     def seconds(stack: Any) -> float:
         began = time.perf_counter()
-        run = stack.start(shutil.which(shell), kind="terminal", env={"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"})
+        run = stack.start(
+            shutil.which(shell),
+            kind="terminal",
+            env={"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"},
+        )
         stack.expect(run, _PROMPT)
         took = time.perf_counter() - began
         stack.call(Remove(run.id, force=True))

@@ -49,12 +49,13 @@ def _shell_openers(bench: Bench) -> dict[str, OpenShell]:
 
 
 async def flood_seconds(address: Address, log: Path) -> float:
+    expected = (await asyncio.to_thread(log.read_bytes)).replace(b"\n", b"\r\n")
     async with connect(address) as shell:
         began = time.perf_counter()
         await shell.send(f"cat {log}; echo END$?\r")
         parts = await shell.until(b"END0")
         seconds = time.perf_counter() - began
-    assert log.read_bytes().replace(b"\n", b"\r\n") in b"".join(parts), f"{address.server} lost bytes"
+    assert expected in b"".join(parts), f"{address.server} lost bytes"
     return seconds
 
 

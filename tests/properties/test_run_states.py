@@ -88,7 +88,7 @@ class RunStates(RuleBasedStateMachine):
             self.statuses[run.id] = run.status
 
     def runs(self):
-        return self.broker.registry.page(ListRuns(limit=1000)).runs
+        return next(filter(None, self.broker.registry.table.search(ListRuns(limit=1000)))).runs
 
     def report(self, uid, **changes):
         self.held[uid] = structs.replace(self.held[uid], **changes)

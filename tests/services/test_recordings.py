@@ -81,3 +81,17 @@ def test_a_run_can_go_unrecorded(stack):
     run = stack.wait(stack.start("echo", "a", recording=False))
     with refused("NOT_FOUND", "not recorded"):
         stack.call(GetRecording(run.id))
+
+
+def test_a_small_runs_recording_takes_no_room_and_is_made_from_its_log(stack):
+    small, unrecorded = (stack.wait(stack.start("echo", "hi", recording=wanted)) for wanted in (True, False))
+    assert [event[1:] for event in cast(stack, small)[1]] == [["o", "hi\r\n"]]
+    assert [path.stat().st_size for path in stack.home.rglob("*.cast")] == [0]
+    with refused("NOT_FOUND", "no recording"):
+        stack.call(GetRecording(unrecorded.id))
+
+    growing = stack.start(shell="echo hi; read line; seq 2000", pty=True)
+    stack.expect(growing, "hi")
+    assert len(cast(stack, growing)[1]) == 1
+    stack.type(growing, "\r")
+    assert "".join(text for _, _, text in cast(stack, stack.wait(growing))[1]).encode() == stack.output(growing)

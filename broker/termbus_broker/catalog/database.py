@@ -57,10 +57,9 @@ class Database:
         except sqlite3.Error as error:
             raise self._report_error(error) from None
 
-    def read_some(self, query: str, *values: object, rows: int) -> tuple[list[Any], bool]:
-        """The first `rows`, or fewer if they are large, and whether there are more."""
+    def read_some(self, query: str, *values: object, rows: int, size: int = 0) -> tuple[list[Any], bool]:
+        """The first `rows`, or fewer if they are large, and whether there are more. The page has `size` already."""
         found: list[Any] = []
-        size = 0
         try:
             with closing(self._sql.execute(f"{query} LIMIT ?", (*values, rows + 1))) as cursor:
                 for row in cursor:

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,8 @@ _ID_STRIDE = 0x278DDE6D
 _MAX_SEARCH_TEXT = 1000
 # A name's ended runs are searched for the caller's project this far back.
 _MAX_NAMESAKES = 200
+# A search with no index covers this range of `seq` at a time, which takes about a third of a millisecond.
+_SEARCH_STEP = 2000
 _SELECT = "SELECT seq, uid, run, wanted_worker, instance FROM runs"
 
 
@@ -155,11 +157,10 @@ class RunTable:
         if entry.run.parent:
             self._db.write("DELETE FROM steps WHERE seq = ?", entry.seq)
 
-    def page(self, request: ListRuns, among: Iterable[int] | None = None) -> RunPage:
-        """`among` has the `seq` of each run that may be listed."""
+    def search(self, request: ListRuns, among: Iterable[int] | None = None) -> Iterator[RunPage | None]:
+        """None after each short step of the search, and at last the page. `among` has each `seq` that may be listed."""
         prefix, search = request.id_prefix, request.search
         filters = {
-            "seq < ?": request.cursor and _position(request.cursor),
             "kind = ?": request.kind,
             "workspace = ?": request.workspace,
             "group_name = ?": request.group and printable(request.group),
@@ -177,11 +178,22 @@ class RunTable:
             clauses.append("seq IN (SELECT seq FROM names)")
         if statuses:
             clauses.append(f"status IN ({', '.join('?' * len(statuses))})")
-        if statuses and statuses.issubset(LIVE):
+        if only_live := bool(statuses) and statuses.issubset(LIVE):
             clauses.append("ended_at IS NULL")
-        query = f"SELECT seq, run FROM runs WHERE {' AND '.join(clauses)} ORDER BY seq DESC"
-        rows, more = self._db.read_some(query, *given.values(), *statuses, rows=request.limit)
-        return RunPage([wire.unpack(run, Run) for _, run in rows], str(rows[-1][0]) if more else None)
+        is_indexed = only_live or among is not None or prefix or request.parent or request.stack
+        # A `+` keeps SQLite from taking the range of `seq` in place of the better index.
+        within = "+seq BETWEEN ? AND ?" if is_indexed else "seq BETWEEN ? AND ?"
+        query = f"SELECT seq, run FROM runs WHERE {' AND '.join(clauses)} AND {within} ORDER BY seq DESC"
+        rows: list[Any] = []
+        more, below = False, _position(request.cursor) if request.cursor else self._seq + 1
+        while not more and (newest := self._db.one("SELECT max(seq) FROM runs WHERE seq < ?", below)):
+            below, size = 0 if is_indexed else newest - _SEARCH_STEP, sum(len(run) for _, run in rows)
+            values = *given.values(), *statuses, below, newest
+            found, more = self._db.read_some(query, *values, rows=request.limit - len(rows), size=size)
+            rows += found
+            if not (more or is_indexed):
+                yield None
+        yield RunPage([wire.unpack(run, Run) for _, run in rows], str(rows[-1][0]) if more else None)
 
     def _select(self, rest: str, *values: object) -> list[RunEntry]:
         return _entries(self._db.read(f"{_SELECT} {rest}", *values))

@@ -24,8 +24,8 @@ _VERSION = version("termbus")
 
 
 @HANDLERS.register(ListRuns)
-def list_runs(call: Call, request: ListRuns) -> RunPage:
-    return call.broker.registry.page(request)
+async def list_runs(call: Call, request: ListRuns) -> RunPage:
+    return await call.broker.registry.page(request)
 
 
 @HANDLERS.register(ListActivity)

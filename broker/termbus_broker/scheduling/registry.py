@@ -69,9 +69,12 @@ class Registry:
     def live_steps(self, parent: RunEntry) -> list[RunEntry]:
         return [self.live[step.uid] for step in self.table.steps_of(parent) if step.uid in self.live]
 
-    def page(self, request: ListRuns) -> RunPage:
+    async def page(self, request: ListRuns) -> RunPage:
+        """Keystrokes go in between the steps of a search through a long history."""
         with_substate = (entry.seq for entry in self.live.values() if entry.run.substate == request.substate)
-        page = self.table.page(request, with_substate if request.substate else None)
+        steps = self.table.search(request, with_substate if request.substate else None)
+        while (page := next(steps)) is None:  # noqa: ASYNC110
+            await asyncio.sleep(0)
         # A live run's `end_offset` changes too often to be stored each time, so the copy in memory is the newer.
         page.runs = [self._live_by_id[run.id].run if run.id in self._live_by_id else run for run in page.runs]
         return page

@@ -1,7 +1,8 @@
 """A ZeroMQ socket on the asyncio loop, with a callback for each message.
 
 zmq.asyncio costs a future for each message and never yields while more are ready, so this watches `zmq.FD` itself.
-That descriptor is edge-triggered, and any use of the socket can swallow the edge: hence the check after each one.
+That descriptor is edge-triggered, and any use of the socket can swallow the edge: hence the check after
+the uses in each turn of the loop.
 """
 
 import asyncio
@@ -25,7 +26,7 @@ class Channel:
         self._descriptor = int(socket.getsockopt(zmq.FD))
         self._scheduled = False
         self._closed = False
-        self._loop.add_reader(self._descriptor, self._drain)
+        self._loop.add_reader(self._descriptor, self._drain, True)
         self.check()
 
     def send(self, frames: Sequence[bytes]) -> bool:
@@ -41,7 +42,7 @@ class Channel:
 
     def check(self) -> None:
         """Call this after using `socket` directly."""
-        if not self._scheduled and not self._closed and sockets.readable(self.socket):
+        if not self._scheduled:
             self._scheduled = True
             self._loop.call_soon(self._drain)
 
@@ -51,15 +52,18 @@ class Channel:
             self._loop.remove_reader(self._descriptor)
             self.socket.close(int(linger * 1000))
 
-    def _drain(self) -> None:
+    def _drain(self, woken: bool = False) -> None:
+        """A socket that has `woken` the loop nearly always has a message, so it is not asked first."""
         self._scheduled = True
         deadline = time.perf_counter() + _BATCH_SECONDS
         try:
             for _ in range(_BATCH):
-                if self._closed or not sockets.readable(self.socket):
+                if self._closed or not (woken or sockets.readable(self.socket)):
                     self._scheduled = False
                     return
-                self._on_message(sockets.receive(self.socket))
+                woken = False
+                if frames := sockets.receive(self.socket):
+                    self._on_message(frames)
                 if time.perf_counter() > deadline:
                     return
         finally:

@@ -85,8 +85,11 @@ def readable(socket: Socket) -> bool:
 
 
 def receive(socket: Socket) -> list[bytes]:
-    """The next message of a socket that is readable."""
-    frames = [socket.recv()]
+    """The next message, or no frames if there is none."""
+    try:
+        frames = [socket.recv(_NOBLOCK)]
+    except zmq.Again:
+        return []
     while socket.getsockopt(zmq.RCVMORE):
         frames.append(socket.recv())
     return frames

@@ -15,6 +15,7 @@ from termbus_contracts.operations.output import (
 )
 from termbus_workercore.handlers.request_context import HANDLERS, RequestContext
 from termbus_workercore.recording.asciicast import read_recording
+from termbus_workercore.recording.recorder import recording_from_log
 from termbus_workercore.storage import last_lines
 
 
@@ -45,6 +46,8 @@ async def recording(context: RequestContext, request: GetRecording) -> Recording
     run, folder = context.summary, context.files.folder
     if request.cursor is None and (live := context.runs.get(context.uid)):
         await live.maintenance.record()
+    if request.cursor is None and (whole := recording_from_log(context.files.log, run)):
+        return RecordingPart(whole)
     return read_recording(folder, run, request.cursor)
 
 

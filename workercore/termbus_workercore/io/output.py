@@ -207,12 +207,16 @@ class RunOutput:
         plain = self._plain_detector is not None and self._plain_detector.take()
         for start in range(0, len(data), size):
             chunk = Chunk(self._log.end, stream, data[start : start + size], plain)
+            # Viewers need not wait for the disk. Should this worker die, the next logs the same bytes from the spool,
+            # or leaves a gap if they are not there. Either way, no other bytes get their offsets.
+            if self._flags[Flag.OUTPUT]:
+                self._flags.end = chunk.end
+            self._publisher.publish(self._topic, chunk)
             try:
                 self._log.append(stream, chunk.data)
             except OSError as error:
                 self.on_log_error(error)
             self._flags.end = self._log.end
-            self._publisher.publish(self._topic, chunk)
             for listener in self.listeners:
                 listener(chunk)
         self._release_if_stored()

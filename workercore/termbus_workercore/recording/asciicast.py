@@ -39,7 +39,7 @@ def header(run: RunSummary, cols: int, rows: int, *, truncated: bool) -> bytes:
 
 def read_recording(folder: Path, run: RunSummary, cursor: str | None) -> RecordingPart:
     """The parts as one file: the first one's header, and the whole lines of them all."""
-    numbers = [int(path.stem) for path in parts(folder)]
+    numbers = [int(path.stem) for path in parts(folder) if path.stat().st_size]
     if not numbers and cursor is None:
         if run.end_offset:
             raise TermbusError(

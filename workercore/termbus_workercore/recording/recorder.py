@@ -2,6 +2,8 @@
 
 Following the log keeps the work off the path of live output, lets a successor go on from a saved place, and means that
 under a flood the recorder can skip what its share of the budget would drop anyway.
+
+A small run's recording is left empty, which takes no block on the disk, and is made from its log when it is asked for.
 """
 
 import asyncio
@@ -23,6 +25,8 @@ from termbus_workercore.storage.segment import RESIZE, SIZE, LogEntry, cut_back
 # A step is about a millisecond's work.
 _STEP_BYTES = 256 * KIB
 _MIN_ENTRY_COST = 512
+# No log is trimmed at this size.
+_SMALL_LOG_BYTES = 2 * KIB
 _PARTS_PER_SHARE = 8
 
 
@@ -68,6 +72,11 @@ class Recorder:
         """Bring the recording up to where the log is now."""
         until, before = self._log.end, self.at
         try:
+            if until <= _SMALL_LOG_BYTES and not (self.at.part or self.at.part_bytes):
+                if until and not self._sizes:
+                    os.close(open_private(part_path(self._log.folder, 0), os.O_CREAT))
+                    self._sizes[0] = 0
+                return
             while self._step() and self.at.offset < until:  # noqa: ASYNC110
                 await asyncio.sleep(0)
         except OSError as error:
@@ -131,6 +140,20 @@ class Recorder:
         del self._sizes[number]
         with suppress(OSError):
             part_path(self._log.folder, number).unlink()
+
+
+def recording_from_log(log: OutputLog, run: RunSummary) -> bytes | None:
+    """The whole recording of a run whose file was left empty. None for any other, and if its log is gone."""
+    with suppress(FileNotFoundError):
+        if (
+            not part_path(log.folder, 0).stat().st_size
+            and log.end <= _SMALL_LOG_BYTES
+            and (entries := [*log.entries(0)])
+        ):
+            size = SIZE.unpack(entries[0].data) if entries[0].kind == RESIZE else run.size
+            at = RecorderPosition(*size)
+            return header(run, *size, truncated=False) + b"".join(_event(run, entry, at) for entry in entries)
+    return None
 
 
 def _event(run: RunSummary, entry: LogEntry, at: RecorderPosition) -> bytes:

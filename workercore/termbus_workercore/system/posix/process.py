@@ -1,9 +1,11 @@
 """A run's first process, which leads a session of its own: waiting for it, and signalling its descendants."""
 
+import math
 import os
 import signal as signals
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +25,7 @@ class _Leader:
         self.identity = identity
         self.pidfd = pidfd
         self._uid = uid
+        self._spawned_at = -math.inf
 
     async def members(self, *, daemons: bool) -> list[psutil.Process]:
         table = await scan()
@@ -30,7 +33,7 @@ class _Leader:
         return table.with_descendants([*session, *(table.of_run(self._uid) if daemons else [])])
 
     async def has_leftovers(self) -> bool:
-        return session_may_have_others(self.pid)
+        return session_may_have_others(self.pid, time.monotonic() - self._spawned_at)
 
     def signal_tree(self, signal: str, members: list[psutil.Process]) -> list[psutil.Process]:
         number = signals.Signals[signal]
@@ -78,6 +81,7 @@ class OwnProcess(_Leader):
     def __init__(self, uid: str, pid: int, handle: subprocess.Popen[bytes] | None = None) -> None:
         super().__init__(uid, pid, process_identity(pid) or "", exits.open_pidfd(pid))
         self._handle = handle
+        self._spawned_at = time.monotonic()
 
     async def wait(self) -> Exit:
         return exits.as_exit(await exits.own_returncode(self.pid, self.pidfd))

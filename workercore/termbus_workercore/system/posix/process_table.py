@@ -19,6 +19,9 @@ from termbus_workercore.system.interface import is_live
 _MAX_LISTINGS = 8
 # A whole scan can fail for a moment, as when descriptors or memory are short. After these retries its error is raised.
 _RETRIES, _RETRY_SECONDS = 3, 0.1
+# In this time the pids cannot have come all the way round: there are at least 32,768 by default.
+_YOUNG_SECONDS = 0.1
+_FEW_PIDS = 64
 _OUT_OF_REACH = (psutil.NoSuchProcess, psutil.AccessDenied, ProcessLookupError, FileNotFoundError, PermissionError)
 
 log = logging.getLogger(__name__)
@@ -112,11 +115,31 @@ class _SharedScan:
 scan = _SharedScan().scan
 
 
-def session_may_have_others(leader: int) -> bool:
+def session_may_have_others(leader: int, age: float) -> bool:
+    """Whatever a leader has started has a later pid. So for a young one, Linux's latest pid spares listing them all."""
+    checked = leader
+    while age < _YOUNG_SECONDS and checked <= (latest := _latest_pid()) <= leader + _FEW_PIDS:
+        if latest == checked:
+            return False
+        if _any_in_session(range(checked + 1, latest + 1), leader):
+            return True
+        checked = latest
     try:
-        pids = psutil.pids()
+        return _any_in_session(psutil.pids(), leader)
     except Exception:
         return True
+
+
+def _latest_pid() -> int:
+    """0 where the system does not tell."""
+    try:
+        with open("/proc/sys/kernel/ns_last_pid", "rb", buffering=0) as file:
+            return int(file.read(16))
+    except (OSError, ValueError):
+        return 0
+
+
+def _any_in_session(pids: Iterable[int], leader: int) -> bool:
     for pid in pids:
         try:
             if pid != leader and os.getsid(pid) == leader:
