@@ -65,6 +65,7 @@ class PtyRun(LiveRun):
         self.io.output.listeners.append(self._feed_screen)
         self.io.output.on_quiet = self._on_quiet
         self.shell = Shell(worker, self)
+        self.shell.on_change = self._on_shell_change
         self.typist = LineTypist(self, self.shell, self._is_editor_reading)
         if self.spec.elevate:
             self.resources.callback(self.side_file(".elevate").unlink, missing_ok=True)
@@ -252,12 +253,17 @@ class PtyRun(LiveRun):
 
     def _watch_for_waits(self, terminal: Terminal) -> None:
         inspector = Inspector(self, terminal, self.screen, self._worker.config)
+        inspector.at_prompt = lambda: self.shell.at_prompt
         inspector.is_paused = lambda: self._resumer.paused_by_client
         self._waits = WaitDetector(self, terminal, inspector, self._tasks)
         self.substate.on_typed = self._waits.on_typed
         self._processes.resources.callback(self._waits.close)
         if self.reporter.state.foreground is None:
             self.reporter.change(foreground=program_name(self.reporter.state.argv[0]))
+
+    def _on_shell_change(self) -> None:
+        if self._waits and self.shell.at_prompt is False:
+            self._waits.on_command()
 
     def _on_typed(self, data: bytes, offset: int) -> None:
         self.shell.on_input(data)

@@ -32,6 +32,11 @@ def with_integration(command: Command, secret: str, line_file: Path) -> Command:
     return _INJECTORS[base_name(command.argv[0])](command, secret, str(line_file))
 
 
+def may_be_integrated(argv: list[str]) -> bool:
+    """Whether a shell's process still has an option that `with_integration` adds. It adds none for zsh."""
+    return not {"--init-file", "--posix", "--init-command", "-NoExit"}.isdisjoint(argv)
+
+
 def take_key(argv: list[str]) -> bytes:
     """The key that the shell's script binds, which makes it run the line in its line file: Ctrl+Alt+Shift+F12.
 

@@ -26,6 +26,8 @@ _SHORTEST_QUIET_GAP_SECONDS = 0.5
 _REACTION_SECONDS = 2.0
 # A notification of the program's own that is no older than this is about the same wait, and says more than we can.
 _OWN_WORDS_SECONDS = 3.0
+# A coding agent may draw its old question, or an empty prompt, again before it shows that it has gone to work.
+_REDRAW_SECONDS = 1.5
 
 _rechecked: set["WaitDetector"] = set()
 """Those of this worker that look again without being woken."""
@@ -45,7 +47,9 @@ class WaitDetector:
         self._typed_at = self._answered_at = -math.inf
         self._in_line = False
         self._sign = NO_SIGN
-        """The last wait that was found."""
+        """The latest, but for one that was found while the program may not have reacted to input."""
+        self._asked = ""
+        """The text of the latest wait."""
         self._announced = run.substate.observed == WAITING
         """Attention has been raised for the present wait, which keys that only move about in it do not end."""
         self.look_soon()
@@ -67,6 +71,11 @@ class WaitDetector:
         if not self._sign.full_screen and (ends_line or (self._sign.by_rule and not data.startswith(b"\x1b["))):
             self._announced = False
         self.look_soon()
+
+    def on_command(self) -> None:
+        """The shell has left its prompt, which `exec` makes it do with no Enter."""
+        self.on_typed(b"", ends_line=True)
+        self._run.substate.observe(WORKING, by_lines=False)
 
     def close(self) -> None:
         self._closed = True
@@ -92,7 +101,7 @@ class WaitDetector:
             return False
         if self._run.flags[Flag.INPUT] or self._terminal.probe.has_unread_input():
             return True
-        return self._run.io.output.last_at < self._answered_at and (self._sign.by_rule or since < QUIET_SECONDS)
+        return self._run.io.output.last_at < self._answered_at and (since < QUIET_SECONDS)
 
     async def _look(self) -> None:
         run, typed_at = self._run, self._typed_at
@@ -102,6 +111,9 @@ class WaitDetector:
         if self._typed_at != typed_at:
             return
         run.reporter.change(foreground=program)
+        if self._is_stale(sign):
+            self.look_soon()
+            return
         self._apply(sign)
         if sign.substate == IDLE and quiet >= QUIET_SECONDS:
             _rechecked.discard(self)
@@ -110,12 +122,17 @@ class WaitDetector:
             longest = max(len(_rechecked) * _SECONDS_PER_QUIET_RUN, _SHORTEST_QUIET_GAP_SECONDS)
             self.look_soon(min(max(quiet, _SOON_SECONDS - quiet), longest))
 
+    def _is_stale(self, sign: Sign) -> bool:
+        if not sign.may_be_stale or self._loop.time() - self._answered_at >= _REDRAW_SECONDS:
+            return False
+        return sign.substate == IDLE or (sign.substate == WAITING and sign.text == self._asked and not self._announced)
+
     def _apply(self, sign: Sign) -> None:
         if sign.substate == WAITING:
             is_new = not self._announced or (sign.cause == "password" and self._sign not in (sign, NO_SIGN))
             if is_new and not self._is_told(sign):
                 self._run.reporter.raise_attention(sign.cause, printable(sign.text))
-            self._announced, self._sign = True, sign
+            self._announced, self._sign, self._asked = True, sign, sign.text
         elif sign.substate != WORKING or sign.by_rule or self._loop.time() - self._typed_at >= _REACTION_SECONDS:
             self._announced, self._sign = False, sign
         self._run.substate.observe(sign.substate, by_lines=sign.by_lines)

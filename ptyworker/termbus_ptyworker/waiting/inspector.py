@@ -7,14 +7,16 @@ from contextlib import suppress
 from termbus_contracts.config import Config, Profile
 from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.operations.output import ScreenText
+from termbus_ptyworker.commands.injection import may_be_integrated
 from termbus_ptyworker.run_screen import RunScreen
 from termbus_ptyworker.shells import has_line_editor, is_interactive_shell
 from termbus_ptyworker.system.interface import Activity, InputMode, Terminal
 from termbus_ptyworker.waiting import signs
-from termbus_ptyworker.waiting.rules import apply_rules, profile_of, program_name
+from termbus_ptyworker.waiting.rules import apply_rules, profile_of, program_name, used_rows
 from termbus_ptyworker.waiting.signs import AT_PROMPT, NO_SIGN, PASSWORD, QUIET_SECONDS, SUSPENDED, Sign
-from termbus_workercore.launching.profiles import all_profiles
+from termbus_workercore.launching.profiles import profiles_with_rules
 from termbus_workercore.live_run import LiveRun
+from termbus_workercore.run.substate import IDLE, WAITING
 
 _MAX_NAME = 64
 
@@ -29,7 +31,7 @@ class Inspector:
         self._terminal = terminal
         self._screen = screen
         self._config = config
-        self._too_slow: list[Profile] = []
+        self._profiles = profiles_with_rules(config)
         self._shown: ScreenText | None = None
 
     async def inspect(self, quiet: float) -> tuple[Sign, str]:
@@ -40,12 +42,11 @@ class Inspector:
         return await self._sign(commands[0], profile, quiet), printable(name[:_MAX_NAME])
 
     def _profile(self, commands: list[list[str]]) -> Profile | None:
-        profiles = [it for it in all_profiles(self._config) if it.rules and it not in self._too_slow]
         # Its program may be a wrapper, which has become another by now.
         own = self._config.profiles.get(self._run.spec.profile or "")
-        if own in profiles and self._terminal.probe.first_is_in_foreground():
+        if own in self._profiles and self._terminal.probe.first_is_in_foreground():
             return own
-        return profile_of(commands, profiles)
+        return profile_of(commands, self._profiles)
 
     async def _sign(self, argv: list[str], profile: Profile | None, quiet: float) -> Sign:
         probe, mode, task = self._terminal.probe, self._terminal.input_mode(), self._run.spec.kind == "task"
@@ -55,10 +56,13 @@ class Inspector:
             return PASSWORD
         if probe.is_stopped():
             return SUSPENDED if quiet >= QUIET_SECONDS else NO_SIGN
-        if profile and (sign := await self._by_rules(profile)):
-            return sign
         activity = probe.activity()
-        if self._is_at_prompt(argv, mode, activity):
+        if profile and (sign := await self._by_rules(profile)):
+            return sign._replace(may_be_stale=activity is not Activity.READING)
+        # A program that waits also runs for a moment now and then, to echo a key or for a timer.
+        if activity is Activity.RUNNING and self._run.substate.observed in (IDLE, WAITING):
+            activity = Activity.POLLING
+        if self._is_at_prompt(argv, mode, activity, quiet):
             return AT_PROMPT
         no_sign = Sign(None) if mode is InputMode.UNKNOWN and self.at_prompt() is None and not profile else NO_SIGN
         # A program with rules draws lines that look like questions, so only what is sure counts for it.
@@ -69,11 +73,17 @@ class Inspector:
         sign = signs.sign_on_screen(shown, mode, activity, quiet, task=task) if (shown := await self._text()) else None
         return no_sign if sign in (None, NO_SIGN) else sign
 
-    def _is_at_prompt(self, argv: list[str], mode: InputMode, activity: Activity) -> bool:
-        if activity in (Activity.RUNNING, Activity.SLEEPING):
+    def _is_at_prompt(self, argv: list[str], mode: InputMode, activity: Activity, quiet: float) -> bool:
+        own_shell = mode is InputMode.UNKNOWN or self._terminal.probe.first_is_in_foreground()
+        said = self.at_prompt() if own_shell else None
+        if activity is Activity.RUNNING:
             return False
-        if self.at_prompt():
-            return True
+        if said:
+            # The mark that starts a command may still be on its way.
+            return mode is InputMode.EDITOR or quiet >= QUIET_SECONDS
+        # A shell that has replaced itself, as with `exec bash`, never says that this command has ended.
+        if (said is False and may_be_integrated(argv)) or activity is Activity.SLEEPING:
+            return False
         if not is_interactive_shell(argv):
             return False
         # The builtin `read` leaves the terminal in another mode than the shell's line editor does.
@@ -83,9 +93,9 @@ class Inspector:
         shown = await self._text() if any(rule.screen for _, rule in profile.rules) else None
         title, seconds = self._run.reporter.state.title or "", self._config.limits.pattern_seconds
         try:
-            return await asyncio.to_thread(apply_rules, profile, title, shown.text.rstrip() if shown else "", seconds)
+            return await asyncio.to_thread(apply_rules, profile, title, used_rows(shown) if shown else "", seconds)
         except TimeoutError:
-            self._too_slow.append(profile)
+            self._profiles.remove(profile)
             cause = f"a pattern took more than {seconds:g} s (limits.pattern_seconds)"
             self._run.reporter.warn(f"the rules for {profile.program} no longer apply to it: {cause}", always=True)
             return None

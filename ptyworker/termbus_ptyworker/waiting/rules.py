@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from termbus_contracts.config import Profile
 from termbus_contracts.launch import base_name
+from termbus_contracts.operations.output import ScreenText
 from termbus_ptyworker.waiting.signs import Sign
 from termbus_workercore.run.substate import IDLE
 
@@ -28,6 +29,12 @@ def profile_of(commands: Iterable[Sequence[str]], profiles: Sequence[Profile]) -
             if program_name(profile.program) in names and all(word in argv for word in profile.args):
                 return profile
     return None
+
+
+def used_rows(shown: ScreenText) -> str:
+    """The screen down to its last text, or to the cursor if that is lower, as it is after a line has been entered."""
+    text = shown.text.rstrip()
+    return text + "\n" * (shown.cursor.y - text.count("\n"))
 
 
 def apply_rules(profile: Profile, title: str, screen: str, timeout: float) -> Sign | None:

@@ -29,6 +29,8 @@ class Sign(NamedTuple):
     """Only a whole line answers it."""
     full_screen: bool = False
     by_rule: bool = False
+    may_be_stale: bool = False
+    """It is only what the program last drew, and the program is not blocked reading."""
 
 
 NO_SIGN = Sign(WORKING)

@@ -7,6 +7,7 @@ from termbus_contracts.config import Config, Profile
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import ProfileInfo, ProfileList
 from termbus_workercore import system
+from termbus_workercore.launching.agent_rules import AIDER, CLAUDE, CODEX, GEMINI, OPENCODE
 
 DEFAULT = "default"
 
@@ -24,11 +25,11 @@ _BUILT_IN = {
     "pwsh": Profile("pwsh", ["-NoLogo"], label="PowerShell"),
     "powershell": Profile("powershell", ["-NoLogo"], label="Windows PowerShell"),
     "cmd": Profile("cmd", label="Command Prompt"),
-    "claude": Profile("claude", pass_env=[*_ANTHROPIC, "CLAUDE_CODE_OAUTH_TOKEN"], label="Claude Code"),
-    "codex": Profile("codex", pass_env=[*_OPENAI, "CODEX_API_KEY"], label="Codex"),
-    "gemini": Profile("gemini", pass_env=_GOOGLE, label="Gemini CLI"),
-    "opencode": Profile("opencode", pass_env=[*_ANY_MODEL, "OPENCODE_API_KEY"], label="OpenCode"),
-    "aider": Profile("aider", pass_env=_ANY_MODEL, label="Aider"),
+    "claude": Profile("claude", pass_env=[*_ANTHROPIC, "CLAUDE_CODE_OAUTH_TOKEN"], label="Claude Code", **CLAUDE),
+    "codex": Profile("codex", pass_env=[*_OPENAI, "CODEX_API_KEY"], label="Codex", **CODEX),
+    "gemini": Profile("gemini", pass_env=_GOOGLE, label="Gemini CLI", **GEMINI),
+    "opencode": Profile("opencode", pass_env=[*_ANY_MODEL, "OPENCODE_API_KEY"], label="OpenCode", **OPENCODE),
+    "aider": Profile("aider", pass_env=_ANY_MODEL, label="Aider", **AIDER),
 }
 
 
@@ -46,9 +47,9 @@ def find_profile(name: str, config: Config, inherited: Mapping[str, str]) -> Pro
     raise TermbusError("NOT_FOUND", f"there is no profile {name!r}: use one of {known}, or add it to config.toml")
 
 
-def all_profiles(config: Config) -> list[Profile]:
+def profiles_with_rules(config: Config) -> list[Profile]:
     """The config's come first. A built-in one is there also if it is not installed, or the config has its name."""
-    return [*config.profiles.values(), *_BUILT_IN.values()]
+    return [profile for profile in (*config.profiles.values(), *_BUILT_IN.values()) if profile.rules]
 
 
 def list_profiles(config: Config, inherited: Mapping[str, str]) -> ProfileList:
