@@ -84,7 +84,7 @@ class Inspector:
         # A shell that has replaced itself, as with `exec bash`, never says that this command has ended.
         if (said is False and may_be_integrated(argv)) or activity is Activity.SLEEPING:
             return False
-        if not is_interactive_shell(argv):
+        if mode is InputMode.UNKNOWN or not is_interactive_shell(argv):
             return False
         # The builtin `read` leaves the terminal in another mode than the shell's line editor does.
         return mode is InputMode.EDITOR if has_line_editor(argv) else activity is not Activity.POLLING
