@@ -54,8 +54,8 @@ def test_a_task_and_its_steps_wait_fail_stop_and_restart_as_one(new_window, stac
     window = new_window().visit(stack.start("true"))
     window.task("deploy").dblclick()
     shown = lines(window, "deploy")
-    running = [re.compile("build Running"), re.compile(r"test Queued\s+Waits for build"), re.compile("> Running")]
-    expect(shown).to_contain_text([f"Waits for test and {MARKUP}", *running])
+    running = [re.compile("build Running"), re.compile(r"test Queued\s+waits for build"), re.compile("> Running")]
+    expect(shown).to_contain_text([f"waits for test and {MARKUP}", *running])
     assert len(runs_of(stack, "deploy")) == 1
     expect(lines(window, "build")).to_have_count(0)
     shown.first.press("Enter")
@@ -81,7 +81,7 @@ def test_a_task_and_its_steps_wait_fail_stop_and_restart_as_one(new_window, stac
     window.show("Tasks")
     (stack.root / "built").unlink()
     window.button("Restart", window.pane).dblclick()
-    expect(shown).to_contain_text(["Waits for", *running])
+    expect(shown).to_contain_text(["waits for", *running])
     assert [run.status for run in runs_of(stack, "deploy")] == ["queued", "skipped"]
     expect(window.page.locator("img")).to_have_count(0)
 

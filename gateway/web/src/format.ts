@@ -99,6 +99,7 @@ export function formatResult(record: TaskRecord): string {
 /** The text shown beside a run's status: its result, its progress, or why it ended. */
 export function formatDetail(run: Run): string {
   if (run.result) return formatResult(run.result);
+  if (run.retry_at !== null) return `Try ${run.attempt} of ${run.retries + 1} failed: ${run.last_failure}`;
   if (run.status === "running") return run.progress ? formatProgress(run.progress) : "";
   // For these reasons the message would only repeat `formatOutcome`.
   return ["stop", "exit_code", "signal"].includes(run.reason ?? "") ? "" : (run.message ?? "");

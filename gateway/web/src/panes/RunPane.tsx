@@ -63,6 +63,7 @@ export function RunView({ run, tab, controls }: { run: Run; tab: TabState; contr
       {run.started_at === null && (
         // It has no output of its own yet, so its steps take that place.
         <div class="pane-steps">
+          <h2>Steps</h2>
           <Steps task={run} />
         </div>
       )}

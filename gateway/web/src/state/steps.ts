@@ -33,7 +33,7 @@ function describeBlocker(blocker: string): string {
 /** As `formatDetail`, and also what a run waits for or why it was skipped, with names in place of ids. */
 export function detailOf(run: Run): string {
   if (run.status === "queued" && run.blocked_by.length)
-    return `Waits for ${LIST_FORMAT.format(run.blocked_by.map(describeBlocker))}`;
+    return `waits for ${LIST_FORMAT.format(run.blocked_by.map(describeBlocker))}`;
   if (run.reason !== "dependency") return formatDetail(run);
   const cause = (run.failed_step ? [run.failed_step] : run.after)
     .map((id) => runOf(id).value)

@@ -19,7 +19,7 @@ export function showDialog(label: string, content: (close: () => void) => Compon
   );
   const release = holdFocus();
   dialog.showModal();
-  dialog.querySelector("input")?.select();
+  dialog.querySelector<HTMLInputElement>("input:focus")?.select();
   return new Promise((resolve) => {
     dialog.onclose = () => {
       render(null, dialog);

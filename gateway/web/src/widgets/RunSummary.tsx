@@ -26,7 +26,7 @@ export function Duration({ run }: { run: Run }) {
 
 export function Outcome({ run }: { run: Run }) {
   const waits = wantsInput(run) && !run.stopping;
-  return waits ? <span class="warning">Wants input</span> : <span>{formatOutcome(run)}</span>;
+  return waits ? <span class="outcome warning">Wants input</span> : <span class="outcome">{formatOutcome(run)}</span>;
 }
 
 /** A run in one line: its state, its time, and its progress, its result or its reason. */
