@@ -74,6 +74,11 @@ class Bench(ExitStack[None]):
         self.daemon(sys.executable, Path(__file__).with_name("terminado_server.py"), str(port), *SHELL)
         return _listening(port)
 
+    def relay(self) -> int:
+        port = free_port()
+        self.daemon(sys.executable, Path(__file__).with_name("relay_server.py"), str(port), self.folder, *SHELL)
+        return _listening(port)
+
 
 def services(stack: Any) -> list[psutil.Process]:
     return [psutil.Process(info.pid) for info in find_services(Home.find(stack.home))]

@@ -103,5 +103,5 @@ def pages(bench: Bench) -> Iterator[Row]:
         yield Row(work, ours, theirs, f"{times(speed)} faster", f"at least {times(target)}", speed >= target)
     ours, theirs, speed = compare(keystroke)
     yield Row(
-        "keystroke to paint in Chromium", ours, theirs, times(1 / speed), f"within {times(1.15)}", 1 / speed <= 1.15
+        "keystroke to paint in Chromium", ours, theirs, times(1 / speed), f"within {times(1.1)}", 1 / speed <= 1.1
     )

@@ -4,6 +4,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -12,11 +13,14 @@ from msgspec import structs
 
 from benchmarks.bench import SHELL, Bench, idle_share, services
 from benchmarks.figures import Row, Samples, interleave, timed, times
+from termbus._bus.bus import Bus
+from termbus._bus.home import Home
 from termbus_broker.catalog.activity import ActivityLog
 from termbus_broker.catalog.database import Database
 from termbus_broker.catalog.runs import RunEntry
 from termbus_broker.scheduling.registry import Registry
 from termbus_contracts.config import Config
+from termbus_contracts.operations.catalog import GetStatus, ListRuns
 from termbus_contracts.operations.output import GetScreen
 from termbus_runtime.problems import Problems
 from tests.support.waiting import until
@@ -24,6 +28,7 @@ from tests.support.waiting import until
 _SETTLE_SECONDS = 20
 _IDLE_SECONDS = 30
 _SAMPLE = 50
+_SEARCHES = 21
 
 
 def _megabytes(processes: list[psutil.Process]) -> float:
@@ -32,6 +37,9 @@ def _megabytes(processes: list[psutil.Process]) -> float:
 
 def idle_terminals(bench: Bench) -> Iterator[Row]:
     stack = bench.termbus()
+    time.sleep(_SETTLE_SECONDS / 4)
+    memory = _megabytes(services(stack))
+    yield Row("all services, idle, memory (PSS)", f"{memory:.0f} MB", "", "", "under 100 MB", memory < 100)
     opening = [timed(lambda: stack.expect(stack.start(*SHELL, kind="terminal"), "$ ")) for _ in range(1000)]
     time.sleep(_SETTLE_SECONDS)
     share = idle_share(stack, _IDLE_SECONDS)
@@ -69,7 +77,7 @@ def _scrollback_of(bench: Bench, cols: int, fill: str) -> Row:
     # It would share pages with the next one, which lowers that one's PSS.
     stack.down()
     work, share = f"200 idle terminals with full scrollback, {cols} columns, memory (PSS)", ours / theirs
-    return Row(work, f"{ours:.0f} MB", f"tmux {theirs:.0f} MB", f"{share:.0%}", "at most a third", share <= 1 / 3)
+    return Row(work, f"{ours:.0f} MB", f"tmux {theirs:.0f} MB", f"{share:.0%}", "under 30%", share < 0.3)
 
 
 def long_history(bench: Bench) -> Iterator[Row]:
@@ -89,6 +97,23 @@ def long_history(bench: Bench) -> Iterator[Row]:
         ours, theirs = took["100,000"].summary("ms", 1000), f"with 100 {took['100'].summary('ms', 1000)}"
         ratio = took["100,000"].median / took["100"].median
         yield Row(f"{work} with 100,000 ended runs", ours, theirs, times(ratio), f"within {times(1.5)}", ratio <= 1.5)
+    yield _beside_a_search(stacks["100,000"])
+
+
+def _beside_a_search(stack: Any) -> Row:
+    """The broker passes each key on, so one that waits for a search shows as the time of any short request."""
+
+    def slowest_status() -> float:
+        with ThreadPoolExecutor(1) as pool, Bus(Home.find(stack.home)) as searcher:
+            searcher.call(GetStatus())
+            search, took = pool.submit(searcher.call, ListRuns(search="no such text")), [0.0]
+            while not search.done():
+                took.append(timed(lambda: stack.call(GetStatus())))
+        return max(took)
+
+    slowest = Samples(slowest_status() for _ in range(_SEARCHES))
+    work = "the slowest request to the broker during `ls SEARCH` of 100,000 runs"
+    return Row(work, slowest.summary("ms", 1000), "", "", "under 5 ms", slowest.median < 0.005)
 
 
 def _with_history(bench: Bench, count: int) -> Any:

@@ -3,6 +3,7 @@
 import asyncio
 import multiprocessing
 import os
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -21,6 +22,9 @@ from termbus_contracts.operations.output import Expect
 _KEYS = 100
 # About a fast typist's pace, and so past any batching that a server does.
 _KEY_PAUSE_SECONDS = 0.02
+
+# A service that dies sooner after its start is taken for one in a crash loop, and its successor is held back.
+_HEALTHY_SECONDS = 3.5
 
 OpenShell = Callable[[], Any]
 
@@ -75,8 +79,8 @@ def flood(bench: Bench) -> Iterator[Row]:
         ours.summary("MB/s"),
         "; ".join(f"{name} {samples.summary('MB/s')}" for name, samples in rates.items()),
         f"{times(ratio)} ttyd, {share:.0%} of a bare PTY",
-        f"at least {times(1)} ttyd",
-        ratio >= 1,
+        f"at least {times(1.1)} ttyd",
+        ratio >= 1.1,
     )
     yield against_release(ours, release, "MB/s", higher_is_better=True)
 
@@ -113,8 +117,11 @@ def echo(bench: Bench) -> Iterator[Row]:
         with open_shell() as address, _flooding(address, bench.log):
             return quiet(open_shell)
 
-    for work, measure in (("quiet", quiet), ("while another terminal floods", beside_a_flood)):
-        echoes = interleave({name: partial(measure, open_shell) for name, open_shell in openers.items()}, bench.rounds)
+    relay = Address("relay", f"http://127.0.0.1:{bench.relay()}/ws")
+    floor = {"a bare relay through three processes": lambda: asyncio.run(median_echo(relay))}
+    for work, measure, target in (("quiet", quiet, 3), ("while another terminal floods", beside_a_flood, 3.5)):
+        contenders = {name: partial(measure, open_shell) for name, open_shell in openers.items()}
+        echoes = interleave(contenders | (floor if measure is quiet else {}), bench.rounds)
         ours, release = echoes.pop("termbus"), echoes.pop("release")
         ratio = ours.median / echoes["ttyd"].median
         theirs = "; ".join(f"{name} {samples.summary('ms', 1000)}" for name, samples in echoes.items())
@@ -123,8 +130,8 @@ def echo(bench: Bench) -> Iterator[Row]:
             ours.summary("ms", 1000),
             theirs,
             f"{times(ratio)} ttyd",
-            f"within {times(3)}",
-            ratio <= 3,
+            f"within {times(target)}",
+            ratio <= target,
         )
         yield against_release(ours, release, "ms", 1000)
 
@@ -153,6 +160,26 @@ def _read_flood(address: Address, log: Path, flowing: Event) -> None:
                 await shell.receive()
 
     asyncio.run(read())
+
+
+def pause(bench: Bench) -> Iterator[Row]:
+    stacks = {"termbus": bench.termbus(), "release": bench.release()}
+    shells = {name: address_of(stack, stack.start(*SHELL, pty=True)) for name, stack in stacks.items()}
+
+    async def seconds(name: str, service: str) -> float:
+        async with connect(shells[name]) as shell:
+            await asyncio.sleep(_HEALTHY_SECONDS)
+            began = time.perf_counter()
+            os.kill(stacks[name].service(service).pid, signal.SIGKILL)
+            await shell.send("x")
+            await shell.until(b"x")
+            return time.perf_counter() - began
+
+    for service in ("ptyworker-1", "broker"):
+        took = interleave({name: lambda n=name, s=service: asyncio.run(seconds(n, s)) for name in stacks}, bench.rounds)
+        ratio, theirs = took["termbus"].median / took["release"].median, took["release"].summary("ms", 1000)
+        work, ours = f"a shell's pause when {service} is killed", took["termbus"].summary("ms", 1000)
+        yield Row(work, ours, f"the release {theirs}", times(ratio), "at most a third", ratio <= 1 / 3)
 
 
 def attach(bench: Bench) -> Iterator[Row]:

@@ -22,6 +22,7 @@ from tests.support.waiting import until
 
 _TASKS = 200
 _AT_ONCE = 4
+_DISK_RUNS = 500
 _GIGABYTE = 10**9
 # pueue takes a quarter of a minute a round.
 _PUEUE_ROUNDS = 3
@@ -100,8 +101,8 @@ def gigabyte(bench: Bench) -> Iterator[Row]:
         rates["termbus"].summary("MB/s"),
         theirs,
         f"{share:.0%}",
-        "at least 20%",
-        share >= 0.2,
+        "at least 30%",
+        share >= 0.3,
     )
     growth = _largest_growth(bench.termbus("fresh"), ours) / 1e6
     yield Row("the same, most growth in any process", f"{growth:.0f} MB", "", "", "under 50 MB", growth < 50)
@@ -134,17 +135,28 @@ def listing(bench: Bench) -> Iterator[Row]:
     stack = bench.termbus()
     for _ in range(100):
         stack.wait(stack.start("true"))
-    commands = {"ls": [TERMBUS, "ls"], "python": [sys.executable, "-c", "import zmq, msgpack"]}
+    commands = {
+        "`termbus ls`": [TERMBUS, "ls"],
+        "`termbus run -- true`": [TERMBUS, "run", "--", "true"],
+        "python": [sys.executable, "-c", "import zmq, msgpack"],
+    }
     took = interleave(
         {name: partial(timed, partial(_run, *argv, env=stack.env)) for name, argv in commands.items()}, 5 * bench.rounds
     )
-    ratio = took["ls"].median / took["python"].median
     theirs = f"`python -c 'import zmq, msgpack'` {took['python'].summary('ms', 1000)}"
-    yield Row(
-        "`termbus ls`, whole process",
-        took["ls"].summary("ms", 1000),
-        theirs,
-        times(ratio),
-        f"within {times(2)}",
-        ratio <= 2,
-    )
+    for work, target in (("`termbus ls`", 2), ("`termbus run -- true`", 1.7)):
+        ratio, ours = took[work].median / took["python"].median, took[work].summary("ms", 1000)
+        yield Row(f"{work}, whole process", ours, theirs, times(ratio), f"within {times(target)}", ratio <= target)
+
+
+def disk(bench: Bench) -> Iterator[Row]:
+    stack, used = bench.termbus(), []
+    for count in (1, _DISK_RUNS):
+        for _ in range(count):
+            stack.wait(stack.start("echo", "one line"))
+        # That empties the catalog's write-ahead log.
+        stack.down()
+        used.append(sum(path.lstat().st_blocks * 512 for path in stack.home.rglob("*")))
+        stack.up()
+    each = (used[1] - used[0]) / _DISK_RUNS / 1000
+    yield Row("disk for a run that prints one line", f"{each:.1f} kB", "", "", "under 10 kB", each < 10)
