@@ -94,12 +94,13 @@ def test_keys_typed_before_a_terminal_is_there_reach_it_whole(window, stack):
 
 
 class Link:
-    """Stands between the page and its socket, to lose frames and connections."""
+    """Stands between the page and its socket, to lose frames and connections, or to act as the released gateway."""
 
     def __init__(self, page):
         self.loses = None
         self.down = False
         self.inputs = 0
+        self.released = False
         page.route_web_socket("**/api/ws*", self._connect)
         page.route("**/api/tickets", lambda route: route.abort() if self.down else route.continue_())
 
@@ -107,12 +108,21 @@ class Link:
         self._socket, server = socket, socket.connect_to_server()
 
         def from_page(frame):
-            self.inputs += msgpack.unpackb(frame)["type"] == "input"
+            message = msgpack.unpackb(frame)
+            self.inputs += message["type"] == "input"
+            if self.released and "writer" in message:
+                return
             if self.loses != "keys":
                 server.send(frame)
 
+        def to_page(frame):
+            if self.released and msgpack.unpackb(frame)["type"] == "resync":
+                frame = msgpack.packb({"type": "resync"})
+            if not self.loses:
+                socket.send(frame)
+
         socket.on_message(from_page)
-        server.on_message(lambda frame: self.loses or socket.send(frame))
+        server.on_message(to_page)
 
     def cut(self):
         self.down, self.loses = True, None
@@ -156,6 +166,7 @@ def test_keys_cross_a_short_outage_once_and_a_long_one_not_at_all(new_window, st
     expect(page.locator(".toast")).to_contain_text("What you typed was not sent")
     window.keyboard.type(" rest of that line\n next")
     window.sees("taken lost held after next")
+    link.released = True
     window.command("Reconnect")
     window.keyboard.type(" again")
     window.sees("taken lost held after next again")

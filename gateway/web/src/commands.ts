@@ -38,7 +38,20 @@ import type { Command } from "./widgets/command";
 
 const available = (...commands: (Command | false | null | undefined)[]) => commands.filter((command) => !!command);
 
-export function screenCommands({ terminal, findRequests: searching, paused, feed }: Screen): Command[] {
+/** For the shell's command that was jumped to or clicked, or else its latest. */
+export function markCommands({ commands: marks }: Screen): Command[] {
+  const current = marks?.current;
+  if (!current) return [];
+  return [
+    { label: "Copy the command's output", separatorAbove: true, run: () => marks.copyOutput(current) },
+    { label: "Copy the command", run: () => copy(current.line) },
+    { label: "Previous command", key: ",", run: () => marks.jump(-1) },
+    { label: "Next command", key: ".", run: () => marks.jump(1) },
+  ];
+}
+
+export function screenCommands(screen: Screen): Command[] {
+  const { terminal, findRequests: searching, paused, feed } = screen;
   return available(
     terminal.hasSelection() && { label: "Copy", run: () => copy(terminal.getSelection()) },
     !feed.complete && { label: "Paste", run: () => pasteFromClipboard(terminal) },
@@ -48,6 +61,7 @@ export function screenCommands({ terminal, findRequests: searching, paused, feed
       label: paused.value ? "Resume output" : "Pause output",
       run: () => (paused.value = !paused.value),
     },
+    ...markCommands(screen),
   );
 }
 

@@ -10,6 +10,8 @@ const KEYS_BY_CODE: Record<string, string> = {
   Backslash: "\\",
   BracketLeft: "[",
   BracketRight: "]",
+  Comma: ",",
+  Period: ".",
   // Firefox keeps Ctrl+Shift+P for itself.
   Space: "P",
 };

@@ -1,6 +1,7 @@
 import { Terminal } from "@xterm/headless";
 import { expect, test } from "vitest";
 import type { PageMessage } from "../src/contracts";
+import { findCommands } from "../src/terminal/command-rows";
 import { ACK_BYTES, Feed } from "../src/terminal/feed";
 import { LineEditor } from "../src/terminal/line-editor";
 import { silenceQueries } from "../src/terminal/queries";
@@ -15,12 +16,18 @@ const newTerminal = () => new Terminal({ allowProposedApi: true });
 function watching() {
   const terminal = newTerminal();
   const sent: PageMessage[] = [];
-  const feed = new Feed(topic, terminal, { send: (one) => sent.push(one), restoring() {}, skipped() {}, ended() {} });
+  const bells: number[] = [];
+  const unused = { restoring() {}, restored() {}, skipped() {}, ended() {} };
+  const feed = new Feed(topic, terminal, {
+    send: (one) => sent.push(one),
+    parsedBell: (at) => bells.push(at),
+    ...unused,
+  });
   feed.start();
   const { view } = sent.pop() as { view: number };
   const data = (offset: number, text: string) =>
     feed.receive({ type: "data", topic, view, offset, stream: "pty", data: utf8(text), replayed: false });
-  return { terminal, sent, feed, view, data };
+  return { terminal, bells, sent, feed, view, data };
 }
 
 test("output is acknowledged once it is parsed, and no sooner", async () => {
@@ -30,6 +37,33 @@ test("output is acknowledged once it is parsed, and no sooner", async () => {
   expect(sent).toEqual([]);
   await written(terminal);
   expect(sent).toEqual([{ type: "ack", topic, view, count: ACK_BYTES + 1 }]);
+});
+
+test("the offset after each BEL is told", async () => {
+  const { terminal, bells, data } = watching();
+  data(10, "é\x07b\x1b]7717;st");
+  data(23, "art\x07c");
+  await written(terminal);
+  expect([bells, line(terminal, 0)]).toEqual([[13, 27], "ébc"]);
+});
+
+test("commands are found in order, and not in output, nor in the place of one that is missing", async () => {
+  const terminal = newTerminal();
+  const long = `echo ${"x ".repeat(50)}y`;
+  const rows = [
+    "~ $ ls",
+    "tools",
+    `~ $ ${long}`,
+    "~ $ history",
+    "  1  ls",
+    "~ $ ls        12:00",
+    "~ $ ls^C",
+    "~ $ ls",
+  ];
+  await written(terminal, rows.join("\r\n"));
+  const commands = ["ls", long, "erased", "history", "ls"].map((line) => ({ line }));
+  const found = findCommands(terminal.buffer.active, commands, 8);
+  expect(commands.map((command) => found.get(command))).toEqual([0, 2, undefined, 4, 6]);
 });
 
 test("a feed resumes from its offset, and ignores what was sent to its earlier view", async () => {

@@ -1,6 +1,6 @@
 import type { ReadonlySignal } from "@preact/signals";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { screenCommands } from "../commands";
+import { markCommands, screenCommands } from "../commands";
 import type { Run } from "../contracts";
 import { isTouch } from "../state/settings";
 import type { Screen } from "../terminal/screen";
@@ -31,9 +31,15 @@ export function ScreenView({ screen, tab }: { screen: Screen; tab?: TabState }) 
     event.preventDefault();
     if (screen.terminal.modes.mouseTrackingMode === "none") openMenu(event, screenCommands(screen));
   };
+  const showMarkMenu = (event: MouseEvent) => {
+    const mark = (event.target as Element).closest<HTMLElement>(".command-mark");
+    if (!mark) return;
+    screen.commands?.select(Number(mark.dataset.number));
+    openMenu(event, markCommands(screen), mark);
+  };
   return (
     <div class="screen-view">
-      <div class="screen-container" ref={container} onContextMenu={showMenu} />
+      <div class="screen-container" ref={container} onContextMenu={showMenu} onClick={showMarkMenu} />
       {screen.findRequests.value > 0 && <FindBox screen={screen} />}
     </div>
   );

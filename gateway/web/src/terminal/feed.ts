@@ -15,11 +15,18 @@ export const ACK_BYTES = 16 * 1024;
 const RESET = "\x18\x1bc";
 /** Written when a run ends: hides the cursor, and turns mouse reporting off so that text can be selected. */
 const RELEASE_CURSOR_AND_MOUSE = "\x1b[?25l\x1b[?1000l";
+const BEL = 0x07;
+/** A message with more BELs than this is not a shell's prompts, and would be slow to write in pieces. */
+const MAX_PIECES = 500;
 
 export interface FeedEvents {
   send(message: PageMessage): unknown;
-  /** Called with true before a snapshot is parsed, and with false after. */
-  restoring(now: boolean): void;
+  /** Called before a snapshot is parsed. */
+  restoring(): void;
+  /** Called after it, with the offset that it stands for. */
+  restored(offset: number): void;
+  /** Called when output has been parsed up to a BEL, with which a shell's marks end. */
+  parsedBell(offset: number): void;
   skipped(count: number): void;
   ended(): void;
 }
@@ -64,15 +71,15 @@ export class Feed {
       case "data":
         this.offset = message.offset + message.data.length;
         this.setLive(!message.replayed);
-        return this.write(message);
+        return this.writeInPieces(message);
       case "reset":
         this.offset = message.offset;
         this.terminal.write(RESET, () => {
           this.terminal.resize(message.cols, message.rows);
-          this.events.restoring(true);
+          this.events.restoring();
         });
-        this.write(message);
-        return this.terminal.write("", () => this.events.restoring(false));
+        this.write(message.view, message.data);
+        return this.terminal.write("", () => this.events.restored(message.offset));
       case "size":
         return this.terminal.write("", () => this.terminal.resize(message.cols, message.rows));
       case "skipped":
@@ -91,9 +98,20 @@ export class Feed {
     this.liveQueued = live;
   }
 
-  private write({ view, data }: OutputData | ScreenReset): void {
+  private writeInPieces({ view, offset, data }: OutputData): void {
+    let start = 0;
+    for (let pieces = 0, end; pieces < MAX_PIECES && (end = data.indexOf(BEL, start) + 1); pieces++) {
+      const parsedTo = offset + end;
+      this.write(view, data.subarray(start, end), () => this.events.parsedBell(parsedTo));
+      start = end;
+    }
+    if (start < data.length) this.write(view, data.subarray(start));
+  }
+
+  private write(view: number, data: Uint8Array, parsed?: () => void): void {
     const count = data.length;
     this.terminal.write(data, () => {
+      parsed?.();
       if (view !== this.view || (this.unacknowledged += count) < ACK_BYTES) return;
       this.events.send({ type: "ack", topic: this.topic, view, count: this.unacknowledged });
       this.unacknowledged = 0;

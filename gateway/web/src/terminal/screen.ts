@@ -12,6 +12,7 @@ import { isLive, runOf } from "../state/runs";
 import { theme } from "../state/settings";
 import { showError, toastOnError } from "../state/toasts";
 import { connectClipboard } from "./clipboard";
+import { CommandMarks } from "./command-marks";
 import { createEmulator, optionsFromSettings, type TerminalSize } from "./emulator";
 import { Feed } from "./feed";
 import { sendInput } from "./input";
@@ -36,6 +37,8 @@ export class Screen {
   readonly element = Object.assign(document.createElement("div"), { className: "screen" });
   readonly terminal: Terminal;
   readonly feed: Feed;
+  /** Only a terminal has commands. */
+  readonly commands?: CommandMarks;
   readonly paused = signal(false);
   /** How often Find was chosen since the find box was closed. Above zero the box is open, and each rise focuses it. */
   readonly findRequests = signal(0);
@@ -59,11 +62,20 @@ export class Screen {
     this.topics = topicsOf(run);
     // A pipe has no line discipline to turn a line feed into a new line.
     ({ terminal: this.terminal, availableSize: this.availableSize } = createEmulator({ convertEol: !run.pty }));
+    if (run.kind === "terminal") this.commands = new CommandMarks(run.id, this.terminal);
     this.feed = new Feed(this.topics.output, this.terminal, {
       send,
-      restoring: (now) => (this.restoring = now),
+      restoring: () => (this.restoring = true),
+      restored: (offset) => {
+        this.restoring = false;
+        this.commands?.onSnapshot(offset);
+      },
+      parsedBell: (offset) => this.commands?.onParsed(offset),
       skipped: (count) => (this.skipped.value += count),
-      ended: () => this.fitSoon(),
+      ended: () => {
+        this.fitSoon();
+        this.commands?.onEnded();
+      },
     });
     this.lineEditor = new LineEditor({
       echo: (text) => this.terminal.write(text),
@@ -122,6 +134,7 @@ export class Screen {
   dispose(): void {
     for (const cleanup of this.cleanups) cleanup();
     clearTimeout(this.fitTimer);
+    this.commands?.dispose();
     this.terminal.dispose();
   }
 

@@ -10,9 +10,9 @@ const WINDOW_MARGIN = 8;
 
 const menu = signal<{ commands: Command[]; x: number; y: number; opener: Element | null } | null>(null);
 
-/** Open the menu at the pointer for a right click, and otherwise below the button. */
-export function openMenu(event: MouseEvent, commands: Command[]): void {
-  const { left, bottom } = (event.currentTarget as HTMLElement).getBoundingClientRect();
+/** Open the menu at the pointer for a right click, and otherwise below `anchor`, which is the button. */
+export function openMenu(event: MouseEvent, commands: Command[], anchor = event.currentTarget): void {
+  const { left, bottom } = (anchor as HTMLElement).getBoundingClientRect();
   const position = event.type === "contextmenu" ? { x: event.clientX, y: event.clientY } : { x: left, y: bottom + 4 };
   menu.value = commands.length ? { commands, ...position, opener: document.activeElement } : null;
 }
