@@ -136,10 +136,11 @@ def test_arguments_and_inputs_are_asked_for_by_a_run_a_dry_run_and_a_restart(new
     window.keyboard.press("Enter")
     window.sees("live other two  words $HOME")
 
-    window.button("Dry run of ship").press("Enter")
+    window.button("Dry run of ship").dblclick(delay=100)
     window.dialog.get_by_label("Arguments").press("Enter")
     expect(window.dialog).to_contain_text(re.compile("test.*Nothing was run"))
-    window.keyboard.press("Escape")
+    window.page.mouse.click(5, 5)
+    expect(window.dialog).to_have_count(0)
     choose(window, "say", "Dry run with arguments…")
     window.enter("hello")
     expect(window.dialog).to_contain_text("in progress")

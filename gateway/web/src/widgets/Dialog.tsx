@@ -8,10 +8,11 @@ import { useFormAction } from "./form-action";
 export function showDialog(label: string, content: (close: () => void) => ComponentChild): Promise<void> {
   const dialog = document.body.appendChild(document.createElement("dialog"));
   dialog.setAttribute("aria-label", label);
-  dialog.onpointerdown = (event) => {
+  dialog.onmousedown = (event) => {
     if (event.target !== dialog) return;
     event.preventDefault();
-    dialog.close();
+    // The second press of a double click on the button that opened it lands here too.
+    if (event.detail < 2) dialog.close();
   };
   render(
     content(() => dialog.close()),
