@@ -88,13 +88,13 @@ class Notifier:
             return
         self._told = {uid: at for uid, at in self._told.items() if uid in self._registry.live} | {entry.uid: since}
         self._db.set(_TOLD_KEY, json.dumps(self._told))
-        self._db.commit()
         asks = "It asks for a password" if run.attention.cause == "password" else run.attention.text
         self._send(_message("Waiting", run, asks))
 
     def _reconsider(self, entry: RunEntry, held_wait: float) -> None:
         self._held.remove(entry.uid)
         self._consider_wait(entry, held_wait)
+        self._db.commit()
 
     def _consider_end(self, entry: RunEntry) -> None:
         run, now = entry.run, time.monotonic()

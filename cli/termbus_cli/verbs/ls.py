@@ -18,7 +18,7 @@ from termbus_contracts.runs import LIVE, TRANSITIONS
 @click.option("-a", "--all", "everything", is_flag=True, help="List every run that matches.")
 @click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help=f"List the newest N. [default: {RECENT}]")
 @click.option("-l", "--live", is_flag=True, help="List all that are queued or running.")
-@click.option("--waiting", "substate", flag_value="waiting", help="List all that are waiting for a person.")
+@click.option("--waiting", is_flag=True, help="List all that are waiting for a person.")
 @click.option("-s", "--status", multiple=True, type=click.Choice(list(TRANSITIONS)), help="Only with this status.")
 @click.option("-k", "--kind", type=click.Choice(["task", "terminal"]), help="Only of this kind.")
 @click.option("-g", "--group", help="Only in this group.")
@@ -39,7 +39,7 @@ def command(everything: bool, limit: int | None, live: bool, quiet: bool, as_jso
       termbus rm $(termbus ls -aq --status succeeded)
     """
     filters["status"] = [*filters["status"], *(LIVE if live else ())]
-    request = ListRuns(**filters)
+    request = ListRuns(substate="waiting" if filters.pop("waiting") else None, **filters)
     everything |= bool(request.substate)
     with Client() as client:
         runs, more = fetch_runs(client, request, limit) if everything or live or limit else recent_runs(client, request)

@@ -11,7 +11,7 @@ import time
 from termbus_contracts.errors import printable
 from termbus_ptyworker.system.interface import Terminal
 from termbus_ptyworker.waiting.inspector import Inspector
-from termbus_ptyworker.waiting.signs import NO_SIGN, QUIET_SECONDS, Sign
+from termbus_ptyworker.waiting.signs import GUESS_SECONDS, NO_SIGN, QUIET_SECONDS, Sign
 from termbus_runtime.background import BackgroundTasks
 from termbus_workercore.io.inflight import Flag
 from termbus_workercore.live_run import LiveRun
@@ -19,7 +19,9 @@ from termbus_workercore.run.substate import IDLE, WAITING, WORKING
 
 # How soon a look follows input or output. A spinner never goes quiet, so it is also their pace while output flows.
 _SOON_SECONDS = QUIET_SECONDS + 0.02
-# A worker's quiet runs share five looks a second, so that a thousand of them cost no more than a few do.
+# After this much quiet there is a look of the run's own: as each kind of sign begins to count, and once in between.
+_LOOKS_AFTER_QUIET = (_SOON_SECONDS, 0.75, GUESS_SECONDS + 0.02)
+# From then on a worker's quiet runs share five looks a second, so that a thousand cost no more than a few do.
 _SECONDS_PER_QUIET_RUN = 0.2
 _SHORTEST_QUIET_GAP_SECONDS = 0.5
 # Until a program has read an answer and drawn something, it still shows the old question. It gets this long for that.
@@ -119,8 +121,8 @@ class WaitDetector:
             _rechecked.discard(self)
         else:
             _rechecked.add(self)
-            longest = max(len(_rechecked) * _SECONDS_PER_QUIET_RUN, _SHORTEST_QUIET_GAP_SECONDS)
-            self.look_soon(min(max(quiet, _SOON_SECONDS - quiet), longest))
+            shared = max(len(_rechecked) * _SECONDS_PER_QUIET_RUN, _SHORTEST_QUIET_GAP_SECONDS)
+            self.look_soon(next((after - quiet for after in _LOOKS_AFTER_QUIET if after - quiet > 0.01), shared))
 
     def _is_stale(self, sign: Sign) -> bool:
         if not sign.may_be_stale or self._loop.time() - self._answered_at >= _REDRAW_SECONDS:

@@ -14,7 +14,7 @@ from termbus_workercore.run.substate import IDLE, WAITING, WORKING
 # A program that prints and reads by turns, as one that is fed by a script does, is not waiting in between.
 QUIET_SECONDS = 0.3
 # A guess from the screen alone takes longer, since a slow step can leave any line unfinished for a moment.
-_GUESS_SECONDS = 1.5
+GUESS_SECONDS = 1.5
 
 _QUESTION = re.compile(r"\?|[\[(]y(?:es)?/no?\b", re.IGNORECASE)
 _PROMPT = re.compile(r"(?:[$#>\u276f]|(?<!\d)%) $")
@@ -46,7 +46,7 @@ def needs_screen(mode: InputMode, activity: Activity, *, task: bool) -> bool:
 
 def sign_on_screen(shown: ScreenText, mode: InputMode, activity: Activity, quiet: float, *, task: bool) -> Sign:
     """Nobody is expected at a `task`, so less is needed to say that it waits. `quiet` is in seconds."""
-    reads, guess = activity is Activity.READING and mode is not InputMode.TIMED_KEYS, quiet >= _GUESS_SECONDS
+    reads, guess = activity is Activity.READING and mode is not InputMode.TIMED_KEYS, quiet >= GUESS_SECONDS
     if shown.alternate:
         waits = guess and (reads or task)
         return Sign(WAITING, "It shows a full-screen program", full_screen=True) if waits else NO_SIGN
