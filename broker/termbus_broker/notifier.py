@@ -9,6 +9,7 @@ import math
 import re
 import time
 from collections import deque
+from contextlib import suppress
 
 from termbus_broker.catalog.database import Database
 from termbus_broker.catalog.runs import RunEntry
@@ -87,7 +88,9 @@ class Notifier:
                 self._loop.call_later(delay, self._reconsider, entry, since)
             return
         self._told = {uid: at for uid, at in self._told.items() if uid in self._registry.live} | {entry.uid: since}
-        self._db.set(_TOLD_KEY, json.dumps(self._told))
+        # A catalog that cannot be written has told `status` so, and the message goes all the same.
+        with suppress(TermbusError):
+            self._db.set(_TOLD_KEY, json.dumps(self._told))
         asks = "It asks for a password" if run.attention.cause == "password" else run.attention.text
         self._send(_message("Waiting", run, asks))
 
