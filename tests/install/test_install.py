@@ -9,8 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from termbus_ptyworker.commands import injection
 from tests.support.installs import copy_working_tree, run
 from tests.support.web import session
+
+
+def files_in(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*")}
 
 
 @pytest.fixture
@@ -40,6 +45,10 @@ async def test_an_installed_termbus_serves_the_page_and_runs_a_task(cold_stack, 
         assert any(asset.endswith(".js") for asset in assets)
         assert {(await http.get(asset)).status for asset in assets} == {200}
     assert cold_stack.cli("run", "--", "echo", "hello").stdout == "hello\n"
+    (installed,) = venv.glob("lib/*/site-packages/termbus_ptyworker/commands/scripts")
+    assert files_in(installed) == files_in(Path(injection.__file__).with_name("scripts"))
+    assert Path("zsh/.zshenv") in files_in(installed)
+    assert cold_stack.cli("exec", cold_stack.shell().id, "echo hello").stdout == "hello\n"
     assert "FAILED" not in cold_stack.cli("doctor").stdout
     assert str(venv) in Path(f"/proc/{cold_stack.service('broker').pid}/cmdline").read_text()
 

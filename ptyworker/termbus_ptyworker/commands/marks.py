@@ -9,7 +9,7 @@ do not count either. In FIELDS, `%`, line feeds and tabs are percent-encoded.
     busy         ID            it is not, since the editor holds something else
     start        ENTRY;LINE    output starts here. In bash, ENTRY is the line's number in the history, or 0
     done                       output ends here
-    unsupported  REASON        no more marks will come
+    unsupported  REASON        from here on, marks are missing
 
 A shell outlives upgrades with its script loaded, so this format can only grow.
 """

@@ -5,12 +5,15 @@
 A line that the shell does not run, such as an empty one, goes from one prompt to the next and makes no command.
 """
 
+import re
 from enum import StrEnum
 
 from msgspec import Struct, structs
 
 from termbus_contracts.operations.commands import Command
 from termbus_ptyworker.commands.marks import Kind, Mark
+
+_ONLY_COMMENTS = re.compile(r"(?:\s|#.*+)*+")
 
 
 class Phase(StrEnum):
@@ -83,9 +86,13 @@ def _next_prompt(state: ShellState, mark: Mark, now: float) -> ShellState | None
     if mark.prompt <= state.prompt:
         return None
     exit_code = mark.number
-    if state.phase is Phase.PROMPT and state.is_taken:
-        # The line was only a comment, and the shell's code is still that of the command before.
-        state, exit_code = _start(state, "", mark.offset, now), 0
+    if state.phase is Phase.PROMPT and state.request and state.is_taken:
+        if _ONLY_COMMENTS.fullmatch(state.request.line):
+            # The shell's code is still that of the command before.
+            state, exit_code = _start(state, "", mark.offset, now), 0
+        else:
+            # The shell has rejected the line, and its message follows the echo.
+            state = _start(state, "", state.offset, now)
     return structs.replace(
         end_command(state, exit_code, mark.offset, now),
         phase=Phase.PROMPT,
@@ -101,7 +108,7 @@ def _within_prompt(state: ShellState, mark: Mark, now: float) -> ShellState | No
         return None
     request, command = state.request, state.command
     match state.phase, mark.kind:
-        case Phase.STARTING, Kind.UNSUPPORTED:
+        case _, Kind.UNSUPPORTED:
             return structs.replace(state, unsupported=mark.text)
         case Phase.PROMPT, Kind.TAKEN | Kind.BUSY if request and request.id == mark.number and not request.answer:
             return structs.replace(state, request=structs.replace(request, answer=mark.kind))

@@ -29,17 +29,21 @@ __termbus_version=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1]))
 if ((__termbus_version < 404)); then
     builtin printf '%s;0;unsupported;%s\a' "$__termbus_mark" "its bash is older than 4.4"
     return
+elif [[ ${PROMPT_COMMAND+${PROMPT_COMMAND@a}}${PS0+${PS0@a}}${PS1+${PS1@a}} == *r* ]]; then
+    builtin printf '%s;0;unsupported;%s\a' "$__termbus_mark" "a start-up file has made its prompt read-only"
+    return
 fi
 
 __termbus_prompts=0 __termbus_status=0 __termbus_last_entry='' __termbus_start='' __termbus_histexpand=''
 __termbus_keywords='if|then|elif|else|fi|case|esac|for|select|while|until|do|done|in|function|coproc'
 __termbus_ps0='${__termbus_start:-$(__termbus_start_typed 2>/dev/null)}'
 __termbus_ps1='\[\e]7717;prompt\a\]'
-# The braces keep these out of the trace of `set -x`. bash-preexec would take what is inside them for a command.
+# The braces keep these out of the trace of `set -x`. `&& :` passes a failed command's $? on without setting off `set -e`
+# or an ERR trap. bash-preexec would take either for a command of the user's.
 if [ -n "${bash_preexec_imported-}${__bp_imported-}" ]; then
     __termbus_first=__termbus_done __termbus_last=__termbus_prompt
 else
-    __termbus_first='{ __termbus_done; } 2>/dev/null' __termbus_last='{ __termbus_prompt; } 2>/dev/null'
+    __termbus_first='{ __termbus_done && :; } 2>/dev/null' __termbus_last='{ __termbus_prompt; } 2>/dev/null'
 fi
 
 __termbus_send() { # KIND FIELDS
@@ -69,12 +73,17 @@ __termbus_done() {
 # From 5.1 on, each element of PROMPT_COMMAND gets the command's own $?, whatever the user puts before ours later.
 __termbus_prompt() {
     local status=$?
-    [[ ${PROMPT_COMMAND@a} == *a* ]] || status=$__termbus_status
+    ((__termbus_version >= 501)) || status=$__termbus_status
     [[ $__termbus_histexpand ]] && set -H
     __termbus_start='' __termbus_histexpand=''
-    # A theme may have written either prompt anew.
+    __termbus_install_hooks
+    # A theme may have written either prompt anew. PS0 is not assigned without need: after a syntax error in `eval`, bash
+    # goes on using the memory of its old value.
     if shopt -q promptvars; then
         [[ ${PS0-} == *"$__termbus_ps0"* ]] || PS0='\e]7717;entered\a'${PS0-}$__termbus_ps0
+    else
+        [[ ${PS0-} != *"$__termbus_ps0"* ]] || PS0=${PS0//"$__termbus_ps0"/}
+        __termbus_send unsupported 'its bash has had `promptvars` turned off' >/dev/tty
     fi
     [[ ${PS1-} == *"$__termbus_ps1"* ]] || PS1=${PS1-}$__termbus_ps1
     [[ $__termbus_last == __* ]] && __bp_interactive_mode
@@ -85,7 +94,7 @@ __termbus_prompt() {
 
 # A function that a key runs cannot accept the line. So it binds the key that follows its own to do that, or nothing.
 __termbus_take() {
-    local request='' line problem='' action=redraw-current-line
+    local request='' line problem='' extglob=+O action=redraw-current-line
     IFS='' builtin read -r -d '' request <"$__termbus_line_file" || :
     line=${request#*$'\n'}
     if [[ $request && $READLINE_LINE ]]; then
@@ -93,7 +102,8 @@ __termbus_take() {
     elif [[ $request ]]; then
         # bash would wait for the rest of an unfinished line, where `eval` reports it.
         if [[ $line == *[^[:alnum:]\ _./=:@+,-]* || " $line " =~ \ ($__termbus_keywords)\  ]]; then
-            problem=$(BASH_ENV='' "$BASH" -O extglob -n 2>&1 <<<"$line") || :
+            shopt -q extglob && extglob=-O
+            problem=$(BASH_ENV='' "$BASH" "$extglob" extglob -n 2>&1 <<<"$line") || :
         fi
         # Before 5.1, it would also show a prompt after each of several lines.
         ((__termbus_version < 501)) && [[ $line == *$'\n'* ]] && problem=lines
@@ -112,15 +122,31 @@ __termbus_bind() {
     builtin bind -m vi-command "$@"
 }
 
+# Puts ours first and last in PROMPT_COMMAND, which the user may replace or add to at any time.
+__termbus_install_hooks() {
+    local first=$__termbus_first$'\n' text=${PROMPT_COMMAND[0]-} element others=()
+    if ((__termbus_version >= 501)); then
+        [[ $text == "$first"* && ${PROMPT_COMMAND[-1]} == "$__termbus_last" ]] && return
+        for element in "${PROMPT_COMMAND[@]:1}"; do
+            [[ $element == "$__termbus_last" || ${PROMPT_COMMAND@a} != *a* ]] || others+=("$element")
+        done
+        PROMPT_COMMAND=("$first${text//"$first"/}" "${others[@]}" "$__termbus_last")
+    elif [[ $text != "$first"*$'\n'"$__termbus_last" ]]; then
+        text=${text//"$first"/}
+        PROMPT_COMMAND=$first${text//"$__termbus_last"/:}$'\n'$__termbus_last
+        # In another bash these functions would be missing.
+        export -n PROMPT_COMMAND
+    fi
+}
+
 if [[ -o emacs || -o vi ]]; then
     # The argument keeps $_ as it was.
     __termbus_bind -x '"\e[7717;1~": { __termbus_take "$_"; } 2>/dev/null'
     __termbus_bind '"\e[24;8~": "\e[7717;1~\e[7717;2~"'
 fi
-if ((__termbus_version >= 501)); then
-    PROMPT_COMMAND=("$__termbus_first"$'\n'"${PROMPT_COMMAND[0]-}" "${PROMPT_COMMAND[@]:1}" "$__termbus_last")
-else
-    PROMPT_COMMAND=$__termbus_first$'\n'${PROMPT_COMMAND-}$'\n'$__termbus_last
-    # In another bash these functions would be missing.
-    export -n PROMPT_COMMAND
+__termbus_install_hooks
+# `source ~/.bashrc` may replace all of PROMPT_COMMAND, and then no hook is left to notice. This trap runs after `source`.
+# Under `set -T` it would also run after every function.
+if [[ $- != *T* && -z $(trap -p RETURN) ]]; then
+    trap '{ __termbus_install_hooks "$_"; } 2>/dev/null' RETURN
 fi

@@ -41,7 +41,9 @@ function __termbus_take
     end
     commandline --replace -- $line
     # fish would keep an unfinished or wrong line for editing, where `eval` reports it.
-    commandline --is-valid; or commandline --replace -- "eval "(string escape -- $line)
+    commandline --is-valid; or set line "eval "(string escape -- $line)
+    # fish would expand an abbreviation that ends at the cursor, which vi's command mode keeps on the last character.
+    commandline --replace -- "$line  "
     __termbus_send taken $id
     commandline --function execute
 end

@@ -2,7 +2,7 @@
 
 $Global:__Termbus = @{
     Mark = "`e]7717;$env:TERMBUS_SHELL_SECRET"; LineFile = $env:TERMBUS_SHELL_LINE_FILE
-    Prompts = 0; Code = 0; Running = $false; NativeCode = $null; LastError = $null; Prompt = $null
+    Prompts = 0; Code = 0; Running = $false; NativeCode = $null; LastError = $null
     ReadLine = $function:PSConsoleHostReadLine
 }
 $env:TERMBUS_SHELL_SECRET = $env:TERMBUS_SHELL_LINE_FILE = $null
@@ -24,17 +24,15 @@ function Global:__TermbusDone([bool]$Succeeded) {
     __TermbusSend done ''
 }
 
-# A command may define the prompt anew, and may call the old one from that. So each wrapper has its own prompt to call.
-function Global:__TermbusWrapPrompt($Wrapped) {
-    $function:Global:prompt = {
-        $succeeded = $?
-        __TermbusDone $succeeded
-        # This is the only way to give the user's prompt a false $?.
-        if (-not $succeeded) { Write-Error '' -ErrorAction Ignore }
-        & $Wrapped
-    }.GetNewClosure()
-    $__Termbus.Prompt = $function:prompt
+function Global:__TermbusPrompt {
+    $succeeded = $?
+    __TermbusDone $succeeded
+    # This is the only way to give the user's prompt a false $?.
+    if (-not $succeeded) { Write-Error '' -ErrorAction Ignore }
+    if ($function:prompt) { & $function:prompt }
 }
+# An alias goes before a function, so ours comes first even after a command has defined the prompt anew, as a venv's does.
+Set-Alias -Scope Global prompt __TermbusPrompt
 
 # Only a program leaves an exit code, and that stays through later commands. A cmdlet that fails leaves an error.
 function Global:__TermbusFailure {
@@ -48,7 +46,7 @@ function Global:__TermbusFailure {
 function Global:PSConsoleHostReadLine {
     $succeeded = $?
     __TermbusDone $succeeded
-    if ($function:prompt -ne $__Termbus.Prompt) { __TermbusWrapPrompt $function:prompt }
+    __TermbusBindKey
     $__Termbus.Prompts++
     __TermbusSend prompt "$($__Termbus.Code);$PWD"
     if (-not $succeeded) { Write-Error '' -ErrorAction Ignore }
@@ -78,7 +76,10 @@ $__Termbus.Take = {
     [Microsoft.PowerShell.PSConsoleReadLine]::Insert($line)
     [Microsoft.PowerShell.PSConsoleReadLine]::AcceptLine()
 }
-Set-PSReadLineKeyHandler -Chord "`u{e717}" -ScriptBlock $__Termbus.Take
-if ((Get-PSReadLineOption).EditMode -eq 'Vi') {
-    Set-PSReadLineKeyHandler -Chord "`u{e717}" -ScriptBlock $__Termbus.Take -ViMode Command
+
+# Setting the edit mode drops every binding, as when the profile is loaded again. So this runs at each prompt.
+function Global:__TermbusBindKey {
+    $binding = @{ Chord = "`u{e717}"; ScriptBlock = $__Termbus.Take }
+    Set-PSReadLineKeyHandler @binding
+    if ((Get-PSReadLineOption).EditMode -eq 'Vi') { Set-PSReadLineKeyHandler @binding -ViMode Command }
 }

@@ -2,7 +2,7 @@
 # adds the marks that marks.py describes. It is parsed before any of the user's aliases exist.
 
 typeset -g __termbus_mark=$'\e]7717;'$TERMBUS_SHELL_SECRET __termbus_line_file=$TERMBUS_SHELL_LINE_FILE
-typeset -gi __termbus_prompts=0
+typeset -gi __termbus_prompts=0 __termbus_hooks_were_lost=0
 typeset -ga __termbus_options __termbus_eol_mark
 if (( ${+TERMBUS_SHELL_ZDOTDIR} )); then
     export ZDOTDIR=$TERMBUS_SHELL_ZDOTDIR
@@ -29,7 +29,8 @@ __termbus_preexec() {
         # zsh prints this where the output ends, before any precmd hook.
         __termbus_eol_mark=("${PROMPT_EOL_MARK+set}" "${PROMPT_EOL_MARK-}")
         PROMPT_EOL_MARK="%{$__termbus_mark;$__termbus_prompts;done;"$'\a'"%}${PROMPT_EOL_MARK-%B%S%#%s%b}"
-        __termbus_send start "0;${${1:-$3}[1,4000]}"
+        __termbus_send start "0;${${1:-$3}:0:4000}"
+        (( ! __termbus_hooks_were_lost )) || sched +0 '__termbus_restore_hooks && :'
     } 2>/dev/null
 }
 
@@ -50,7 +51,7 @@ __termbus_done() {
 # Each hook gets the command's own $?. Ours go back to their places at each prompt, as plugins add theirs at any time.
 __termbus_prompt() {
     {
-        local code=$?
+        local code=${1-$?}
         __termbus_restore_options
         emulate -L zsh
         local keymap
@@ -64,6 +65,20 @@ __termbus_prompt() {
         fi
         (( ++__termbus_prompts ))
         __termbus_send prompt "$code;$PWD"
+    } 2>/dev/null
+}
+
+# A .zshrc that assigns to precmd_functions drops our hooks, and does so again whenever it is sourced. What `sched` has
+# been given runs after the hooks and before the prompt.
+__termbus_restore_hooks() {
+    {
+        local code=$?
+        if [[ " ${precmd_functions[*]-} " != *" __termbus_prompt "* ]]; then
+            __termbus_hooks_were_lost=1
+            __termbus_done
+            __termbus_prompt $code
+        fi
+        return $code
     } 2>/dev/null
 }
 
@@ -95,4 +110,5 @@ __termbus_is_whole() {
 }
 
 precmd_functions=(__termbus_done __termbus_prompt)
+sched +0 '__termbus_restore_hooks && :' 2>/dev/null
 [[ -r ${ZDOTDIR-$HOME}/.zshenv ]] && source "${ZDOTDIR-$HOME}/.zshenv"
