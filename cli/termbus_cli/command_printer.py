@@ -15,16 +15,25 @@ from termbus_cli.printing import print_notice
 class CommandPrinter:
     def __init__(self, *, quiet: bool) -> None:
         self._text = PlainText()
-        self._quiet = quiet
+        self.quiet = quiet
+        self.skipped = False
         self._previews = sys.stdout.isatty()
         self._previewed = False
 
     def feed(self, data: bytes) -> None:
-        if not self._quiet:
+        if not self.quiet:
             self._text.feed(data)
             self._write(self._text.take(), preview=self._previews)
 
-    def notice(self, message: str) -> None:
+    def skip(self, count: int) -> None:
+        """So many bytes are lost. What follows them must not complete a line or a sequence that came before."""
+        if not self.quiet:
+            unfinished, self._text, self.skipped = self._text.unsettled, PlainText(), True
+            self._write(unfinished and unfinished.removesuffix("\n") + "\n")
+            print_notice(f"{count} bytes are missing here: the terminal's log lost them before they were read")
+
+    def explain(self, message: str) -> None:
+        """Say why nothing comes, with the unfinished line if that is not on show."""
         self._write("")
         unfinished = self._text.unsettled.rpartition("\n")[2].strip()[:200]
         print_notice(f"{message}. It shows: {unfinished}" if unfinished and not self._previews else message)

@@ -27,12 +27,16 @@ async def exec_line(context: RequestContext, request: Exec) -> CommandOutput:
         live = context.live
         assert isinstance(live, PtyRun)
         number = await live.typist.start(line, context.key or os.urandom(8).hex())
+        if request.pace and (started := live.shell.state.command):
+            live.shell.pace(number, started.start_offset)
     return await get_command(context, GetCommand(request.id, number, request.wait, request.limit))
 
 
 @HANDLERS.register(GetCommand)
 async def get_command(context: RequestContext, request: GetCommand) -> CommandOutput:
     files, store, shell = context.files, _store(context), _shell(context)
+    if shell and request.ack is not None:
+        shell.pace(request.number, request.ack)
     command = shell and shell.state.command
     if shell and command and command.number == request.number and request.wait != 0:
         await shell.until(lambda: shell.state.last_number > request.number or _has_ended(shell), request.wait)

@@ -59,6 +59,8 @@ async def test_an_agent_serves_tests_answers_and_comes_back(stack, mode):
         assert await call("wait", target="work") == "command 3: exit code 0\nSure? yes\ngot yes\n"
         assert "got yes" in await call("screen", target="work")
         assert "still running" in await call("exec", terminal="work", line="cat go; (exit 4)", wait=0.1)
+        in_the_echo = await call("wait", target="work", text="cat go", wait=0.1)
+        assert (in_the_echo.startswith("It has not printed that."), "got yes" in in_the_echo) == (True, False)
         assert "is running command 4" in await call("exec", terminal="work", line="true", fails=True)
 
     async with agent(stack, mode=mode) as call:

@@ -1,5 +1,8 @@
 import json
+import subprocess
 
+from termbus_contracts.config import MIB
+from termbus_contracts.operations.output import Expect, Read
 from tests.support.waiting import until
 
 
@@ -25,6 +28,17 @@ def test_exec_prints_the_output_and_exits_with_the_code_and_history_lists_it(sta
     ]
     assert json.loads(sh("termbus history api --json").stdout)[1]["cwd"] == str(stack.root / "sub")
     assert sh("termbus history api 4").stdout == "hi\n"
+
+
+def test_a_flood_waits_for_a_slow_reader(stack):
+    terminal = stack.shell(name="api")
+    argv = [stack.termbus, "exec", "api", "seq -f %0999g 6000"]
+    with subprocess.Popen(argv, env=stack.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        until(lambda: stack.call(Read(terminal.id, limit=0)).end > MIB)
+        stack.call(Expect(terminal.id, idle=0.3))
+        held_at = stack.call(Read(terminal.id, limit=0)).end
+        assert process.communicate() == (b"".join(b"%0999d\n" % number for number in range(1, 6001)), b"")
+    assert held_at < 4 * MIB
 
 
 def test_ctrl_c_interrupts_the_command_and_a_question_is_explained(stack, outer):

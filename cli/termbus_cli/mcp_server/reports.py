@@ -19,9 +19,8 @@ def bounded(text: str) -> str:
 
 def state_of(run: Run) -> str:
     if run.ended:
-        return f"{run.status}, " + (
-            f"exit code {run.exit_code}" if run.reason in (None, "exit_code") else str(run.message)
-        )
+        how = f"exit code {run.exit_code}" if run.reason in (None, "exit_code") else str(run.message)
+        return how if how.startswith(run.status) else f"{run.status}, {how}"
     if run.substate == "waiting":
         return "waiting for input"
     if run.blocked_by:
@@ -38,6 +37,8 @@ def listing(run: Run, *, may_change: bool) -> str:
 
 
 def next_step(run: Run) -> str:
+    if run.substate == "idle":
+        return f'Use exec for its shell, or send(target="{run.id}") for a program in it.'
     if run.substate == "waiting":
         return f'Answer with send(target="{run.id}"), or ask the user to.'
     return f'It goes on: call wait(target="{run.id}") to wait longer.'

@@ -96,11 +96,13 @@ class Tools:
         """
         deadline = time.monotonic() + wait
         handle = await self._handle(target)
+        commands = await handle.commands() if handle.run.kind == "terminal" else []
         if text or regex:
             found = await self._expect(Expect(handle.id, text, timeout=wait, regex=regex))
-            report = await reports.run_report(self._client, await handle.refresh())
+            since = commands[-1].start_offset if commands else 0
+            report = await reports.run_report(self._client, await handle.refresh(), since)
             return f"{found or 'It has not printed that.'}\n{report}"
-        if not until and handle.run.kind == "terminal" and (commands := await handle.commands()):
+        if commands and not until:
             return await self._await_command(handle, commands[-1].number, deadline)
         return await self._await_run(handle.run, until or "waiting", deadline)
 

@@ -14,6 +14,7 @@ from termbus_cli.command_printer import CommandPrinter
 from termbus_cli.printing import print_json, print_notice
 from termbus_cli.signals import handle_signals
 from termbus_cli.verb_group import OWN_FAILURE
+from termbus_contracts.operations.commands import Exec
 
 _TICK_SECONDS = 0.1
 
@@ -22,7 +23,7 @@ _TICK_SECONDS = 0.1
 @click.argument("terminal", shell_complete=live_run)
 @click.argument("line")
 @click.option(
-    "--timeout", type=Duration(), help="Stop waiting after this long, with exit code 124. The command goes on."
+    "--timeout", type=Duration(), help="Stop waiting once it has run this long, with exit code 124. It goes on."
 )
 @json_option
 def command(terminal: str, line: str, timeout: float | None, as_json: bool) -> None:
@@ -41,7 +42,7 @@ def command(terminal: str, line: str, timeout: float | None, as_json: bool) -> N
         handle = find_handle(client, terminal)
         interrupts = _Interrupts()
         with handle_signals([signal.SIGINT], interrupts.add):
-            started = handle.exec(line, wait=0, limit=0).command
+            started = client.call(Exec(handle.id, line, wait=0, limit=0, pace=not as_json)).command
             deadline = math.inf if timeout is None else time.monotonic() + timeout
             with CommandPrinter(quiet=as_json) as printer:
                 ended = _follow(handle, started, printer, interrupts, deadline)
@@ -52,7 +53,8 @@ def command(terminal: str, line: str, timeout: float | None, as_json: bool) -> N
         sys.exit(TIMED_OUT)
     if ended.exit_code is None:
         print_notice(f"{terminal} has ended, and the command's exit code is unknown")
-    sys.exit(OWN_FAILURE if ended.exit_code is None else ended.exit_code)
+    # A script would take part of the output for all of it.
+    sys.exit(OWN_FAILURE if ended.exit_code is None or (printer.skipped and not ended.exit_code) else ended.exit_code)
 
 
 class _Interrupts:
@@ -74,16 +76,16 @@ def _follow(
 ) -> Command | None:
     """None if the deadline comes first."""
     explained = False
-    for item in handle.follow_command(started, heartbeat=_TICK_SECONDS):
+    for item in handle.follow_command(started, heartbeat=_TICK_SECONDS, pace=not printer.quiet):
         if isinstance(item, Command):
             return item
         if isinstance(item, Chunk):
             printer.feed(item.data)
         elif isinstance(item, Gap):
-            printer.notice(f"{item.end - item.offset} bytes are missing here: they came faster than they were read")
+            printer.skip(item.end - item.offset)
         elif not explained and (explanation := _explanation(item, started)):
             explained = True
-            printer.notice(explanation)
+            printer.explain(explanation)
         if interrupts.unsent:
             interrupts.unsent = False
             # As a key, it also reaches a program in raw mode, and one under sudo.

@@ -41,16 +41,21 @@ async def commands(tracked: TrackedRun, since: int = 0) -> list[Command]:
 
 
 async def follow_command(
-    tracked: TrackedRun, started: Command, *, heartbeat: float | None = None
+    tracked: TrackedRun, started: Command, *, heartbeat: float | None = None, pace: bool = False
 ) -> AsyncGenerator[Chunk | Gap | Run | Command, None]:
-    """As `follow`, for one command's raw output. The ended Command comes last."""
+    """As `follow`, for one command's raw output. The ended Command comes last.
+
+    With `pace`, the command is slowed to the speed of this reader, unless that stops for 10 s.
+    """
     latest, offset = started, started.start_offset
     if not latest.ended or latest.end_offset != offset:
         async with aclosing(follow(tracked, offset, heartbeat=heartbeat)) as items:
             async for item in items:
                 # The worker has dealt with a piece of output before it answers, so this tells whether the end is in it.
                 if latest.end_offset is None and (not isinstance(item, Run) or item.ended):
-                    latest = (await command(tracked, latest.number, limit=0)).command
+                    ack = item.end if pace and isinstance(item, Chunk | Gap) else None
+                    request = GetCommand(tracked.run.id, latest.number, limit=0, ack=ack)
+                    latest = (await tracked.backend.call(request)).command
                 if isinstance(item, Chunk | Gap):
                     offset = item.end if latest.end_offset is None else min(item.end, latest.end_offset)
                     if offset > item.offset:

@@ -13,6 +13,8 @@ FIRST_PROMPT_SECONDS = 30.0
 """How long `exec` waits for a shell that is starting."""
 PROMPT_SECONDS = 10.0
 """How long it waits for a shell to draw its next prompt, and then again for it to take the line."""
+PACE_SECONDS = 10.0
+"""How long a command's output is held back for a caller that has stopped asking for it."""
 
 OutputLimit = Annotated[int, Meta(ge=0, le=2 * MIB)]
 
@@ -60,6 +62,8 @@ class Exec(AboutRun[CommandOutput]):
     wait: Seconds | None = None
     limit: OutputLimit = DEFAULT_OUTPUT
     """Past this many characters, `output` is the head and the tail."""
+    pace: bool = False
+    """Begin as if `command` had been given the start of the output as its `ack`."""
 
     @property
     def timeout(self) -> float | None:
@@ -77,6 +81,8 @@ class GetCommand(AboutRun[CommandOutput]):
     number: Count
     wait: Seconds | None = 0.0
     limit: OutputLimit = DEFAULT_OUTPUT
+    ack: Count | None = None
+    """The caller has the output below this offset. For 10 s, the command is slowed so that the log keeps the rest."""
 
     @property
     def timeout(self) -> float | None:

@@ -164,6 +164,7 @@ export interface Exec {
   line: string;
   wait?: number | null;
   limit?: number;
+  pace?: boolean;
 }
 
 export interface GetCommand {
@@ -171,6 +172,7 @@ export interface GetCommand {
   number: number;
   wait?: number | null;
   limit?: number;
+  ack?: number | null;
 }
 
 export interface ListCommands {

@@ -22,6 +22,7 @@ from termbus_contracts.operations.commands import Command
 from termbus_ptyworker.commands.echo import echoed_line
 from termbus_ptyworker.commands.injection import why_not_integrated, with_integration
 from termbus_ptyworker.commands.marks import MAX_MARK_BYTES, Kind, Mark, MarkFinder
+from termbus_ptyworker.commands.pacer import Pacer
 from termbus_ptyworker.commands.shell_state import LineRequest, Phase, ShellState, advance, end_command
 from termbus_ptyworker.commands.store import CommandStore, StoredCommand
 from termbus_workercore.context import WorkerContext
@@ -49,6 +50,7 @@ class Shell:
         """Called when `at_prompt` has changed."""
         self.line_file = run.side_file(".line")
         self.store = CommandStore(run.files.folder, worker.config.limits.terminal_commands)
+        self._pacer = Pacer(run.io.output, run.files.log.keep // 2)
         saved = run.extra.get(_JOURNAL_KEY)
         self.state = wire.convert(saved, ShellState) if saved else ShellState()
         self._worker = worker
@@ -108,6 +110,11 @@ class Shell:
         self._set(structs.replace(self.state, request=request, requests=request.id))
         return request
 
+    def pace(self, number: int, ack: int) -> None:
+        """A caller has this command's output up to `ack`, and wants the rest."""
+        if self.state.phase is Phase.RUNNING and self.state.last_number == number:
+            self._pacer.acknowledge(ack)
+
     def finish(self, exit: interface.Exit | None) -> None:
         """The shell is gone. A command that was running, such as `exit 3`, ends as the shell did."""
         code = exit.code if exit else None
@@ -138,12 +145,16 @@ class Shell:
     def _follow_output(self) -> None:
         self._run.io.output.listeners.append(self._on_output)
         self._run.resources.callback(self.line_file.unlink, missing_ok=True)
+        self._run.resources.callback(self._pacer.release)
 
     def _on_output(self, chunk: Chunk) -> None:
         for mark in self._finder.feed(chunk):
             self._set(advance(self.state, self._completed(mark), time.time()))
         if self.state.phase is Phase.RUNNING and (command := self.state.command):
             self._keep_head(command)
+            self._pacer.apply()
+        else:
+            self._pacer.release()
         for waiter in self._waiters:
             waiter.set()
 
@@ -182,7 +193,9 @@ class Shell:
                 self.store.append(StoredCommand(command, state.key))
             except OSError as error:
                 self._run.reporter.warn(f"some of its commands could not be stored: {error.strerror}")
-        if started and state.key:
+        if command and started and state.key:
+            # `expect` looks at what follows the last input, and must not find its text in the line's echo.
+            self._run.files.last_input = command.start_offset
             self.keys[state.key] = state.last_number
             if len(self.keys) > _KEPT_KEYS:
                 del self.keys[next(iter(self.keys))]
