@@ -33,7 +33,7 @@ def test_each_operation_is_what_it_declares(operation):
     }
     assert operation in answering[operation.answered_by]
     assert operation.answered_by != "worker" or issubclass(operation, AboutRun)
-    assert operation.duration != "timeout" or "timeout" in operation.__struct_fields__
+    assert operation.duration != "timeout" or hasattr(operation, "timeout")
     assert (operation.repeat == "with_seq") == ("seq" in operation.__struct_fields__)
     assert re.search(rf"^\| (`\w+`, )*`{operation.op}`", PROTOCOL, re.MULTILINE), "docs/protocol.md has no row for it"
 
