@@ -15,10 +15,15 @@ import {
   openRenameWorkspaceDialog,
   removeWorkspace,
 } from "./dialogs/Workspaces";
+import { takesFiles } from "./files/send";
+import { pasteTextOrImage, pickFiles } from "./files/sources";
+import { openNextNeedingYou, showView, toggleOverview } from "./navigation";
 import { controlProcess } from "./state/process";
 import { isLive } from "./state/runs";
 import * as settings from "./state/settings";
+import { stackName, stacks } from "./state/stacks";
 import { loadTasks, taskList } from "./state/tasks";
+import { view } from "./state/view";
 import { chosenWorkspace, profiles, workspace, workspaces } from "./state/workspaces";
 import {
   activeContent,
@@ -31,7 +36,7 @@ import {
   cyclePane,
   cycleTab,
 } from "./tabs";
-import { copy, pasteFromClipboard } from "./terminal/clipboard";
+import { copy } from "./terminal/clipboard";
 import type { Screen } from "./terminal/screen";
 import { screens } from "./terminal/screen-registry";
 import type { Command } from "./widgets/command";
@@ -54,7 +59,8 @@ export function screenCommands(screen: Screen): Command[] {
   const { terminal, findRequests: searching, paused, feed } = screen;
   return available(
     terminal.hasSelection() && { label: "Copy", run: () => copy(terminal.getSelection()) },
-    !feed.complete && { label: "Paste", run: () => pasteFromClipboard(terminal) },
+    !feed.complete && { label: "Paste", run: () => pasteTextOrImage(screen) },
+    takesFiles(screen) && { label: "Paste a file…", run: () => pickFiles(screen) },
     { label: "Select all", run: () => terminal.selectAll() },
     { label: "Find", key: "F", run: () => searching.value++ },
     !feed.complete && {
@@ -81,7 +87,7 @@ export const activeScreen = () => screens.get(activeRun()?.id ?? "");
 
 export function tabCommands(): Command[] {
   const panel = dock.activePanel;
-  if (!panel) return [];
+  if (!panel || view.value) return [];
   const run = activeContent.value?.kind === "run" && activeRun();
   const screen = activeScreen();
   const hasNeighbours = panel.group.panels.length > 1;
@@ -138,6 +144,8 @@ function showSidebar(view = settings.sidebarView.value): void {
   requestAnimationFrame(() => document.querySelector<HTMLElement>(".sidebar [aria-pressed=true]")?.focus());
 }
 
+const leaveSidebar = () => (view.value ? document.querySelector<HTMLElement>(".view")?.focus() : focusTab());
+
 function viewCommands(): Command[] {
   const { fontSize, screenReader, setFontSize, sidebarOpen: sideOpen, theme, themeChoice } = settings;
   const otherTheme = theme.value === "dark" ? "light" : "dark";
@@ -147,7 +155,7 @@ function viewCommands(): Command[] {
     { label: "Previous tab", key: "[", run: () => cycleTab(-1) },
     { label: "Next pane", key: "O", run: cyclePane },
     { label: "Show or hide the side bar", key: "B", run: () => (sideOpen.value = !sideOpen.value) },
-    { label: "Go to the side bar, or back", key: "E", run: () => (inSidebar ? focusTab() : showSidebar()) },
+    { label: "Go to the side bar, or back", key: "E", run: () => (inSidebar ? leaveSidebar() : showSidebar()) },
     { label: "Show tasks", run: () => showSidebar("tasks") },
     { label: "Show runs", run: () => showSidebar("runs") },
     { label: "Show activity", run: () => showSidebar("activity") },
@@ -163,14 +171,27 @@ function viewCommands(): Command[] {
   ];
 }
 
-export const PALETTE: Command = { label: "All commands", key: "P", run: () => openPalette(allCommands()) };
+const showSearch = (text?: string) => showView({ kind: "search", text });
+
+export const PALETTE: Command = { label: "All commands", key: "P", run: () => openPalette(allCommands(), showSearch) };
+export const OVERVIEW: Command = { label: "Overview", key: "H", run: toggleOverview };
+export const NEXT_NEEDING_YOU: Command = { label: "Next that needs you", key: "A", run: openNextNeedingYou };
+export const SEARCH: Command = { label: "Search all output", key: "S", run: () => showSearch() };
 export const NEW_TERMINAL: Command = { label: "New terminal", key: "`", run: () => newTerminal() };
 
 export function allCommands(): Command[] {
   const paletteLabel = (command: Command) => (command.hint ? `Switch to workspace ${command.label}` : command.label);
   return [
     NEW_TERMINAL,
+    OVERVIEW,
+    NEXT_NEEDING_YOU,
+    SEARCH,
     ...launchCommands(),
+    ...stacks.value.map(({ root }) => ({
+      label: `Show stack ${stackName(root)}`,
+      hint: root,
+      run: () => showView({ kind: "stack", root }),
+    })),
     ...(taskList.value?.tasks ?? []).map((task) => ({
       label: `Run task ${task.name}`,
       hint: task.command,

@@ -5,6 +5,7 @@ import { connection } from "./api/socket";
 import type { GatewayMessage } from "./contracts";
 import { addActivity, loadActivity } from "./state/activity";
 import { loadRuns, storeRun } from "./state/runs";
+import { onStacksChanged } from "./state/stacks";
 import { showError } from "./state/toasts";
 import { loadProfiles, loadWorkspaces } from "./state/workspaces";
 import { onGreeting, onInputRefused, onTyped } from "./terminal/input";
@@ -33,6 +34,8 @@ export function dispatch(message: GatewayMessage): void {
       return;
     case "typed":
       return onTyped(message);
+    case "stacks":
+      return onStacksChanged();
     case "resync":
       onGreeting(message);
       return reloadState();

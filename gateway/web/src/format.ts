@@ -38,6 +38,9 @@ export function formatBytes(count: number): string {
   return `${value.toFixed(power && value < 10 ? 1 : 0)} ${units[power]}`;
 }
 
+/** A line of output without the long gaps that push text to a terminal's right edge. */
+export const withoutPadding = (line: string) => line.replace(/ {16,}/g, "  ");
+
 export const formatCommand = (argv: string[]) => join(argv);
 
 export const folderName = (path: string) => path.split(/[\\/]/).findLast(Boolean) ?? path;

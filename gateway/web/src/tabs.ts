@@ -3,6 +3,7 @@
 import { signal } from "@preact/signals";
 import type { DockviewApi, DockviewGroupPanel, IDockviewPanel } from "dockview";
 import { isNarrow, sidebarOpen } from "./state/settings";
+import { view } from "./state/view";
 import { measure, type TerminalSize } from "./terminal/emulator";
 
 export type TabContent = { kind: "run" | "replay"; run: string } | { kind: "process" };
@@ -27,6 +28,7 @@ export const contentOf = (panel: IDockviewPanel) => panel.params as TabContent;
 export const tabOf = (content: TabContent) => dock.getPanel(tabIdOf(content));
 
 export function focusTab(panel: IDockviewPanel | undefined = dock.activePanel): void {
+  if (panel) view.value = null;
   // Activating the active tab would render it again.
   if (panel && panel !== dock.activePanel) panel.api.setActive();
   pendingFocus.value = panel?.id ?? null;

@@ -37,10 +37,11 @@ async function redeem(ticket: string): Promise<string | null> {
 }
 
 export async function request<T>(method: string, path: string, body?: object, abort?: AbortSignal): Promise<T> {
+  const isJson = body && !(body instanceof Blob);
   const response = await fetch(apiUrl(path), {
     method,
-    headers: { Authorization: `Bearer ${token}`, ...(body && { "Content-Type": "application/json" }) },
-    body: body && JSON.stringify(body),
+    headers: { Authorization: `Bearer ${token}`, ...(isJson && { "Content-Type": "application/json" }) },
+    body: isJson ? JSON.stringify(body) : body,
     signal: abort,
   }).catch(() => {
     throw new ApiError("UNAVAILABLE", "termbus does not answer. Check it with `termbus status`.");

@@ -1,7 +1,10 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { authState } from "../api/http";
 import { Dock } from "../dock/Dock";
 import { Sidebar } from "../sidebar/Sidebar";
 import { isTouch, sidebarOpen } from "../state/settings";
+import { view } from "../state/view";
+import { ShownView } from "../views/Views";
 import { Menu } from "../widgets/Menu";
 import { KeyBar } from "./KeyBar";
 import { Notices } from "./Notices";
@@ -22,6 +25,19 @@ function SignIn() {
   );
 }
 
+/** Covered tabs keep their layout, so that a terminal that is started from a view gets the right size. */
+function TabsArea() {
+  const area = useRef<HTMLDivElement>(null);
+  // Rendering would be too late: a tab's terminal takes the focus in the same event that uncovers it.
+  useLayoutEffect(() => view.subscribe((covering) => (area.current!.inert = !!covering)), []);
+  return (
+    <div class="tabs-area" ref={area}>
+      <Dock />
+      {isTouch.value && <KeyBar />}
+    </div>
+  );
+}
+
 export function App() {
   if (authState.value !== "granted") return <SignIn />;
   return (
@@ -29,8 +45,8 @@ export function App() {
       <Toolbar />
       {sidebarOpen.value && <Sidebar />}
       <main class="main-area">
-        <Dock />
-        {isTouch.value && <KeyBar />}
+        <TabsArea />
+        {view.value && <ShownView view={view.value} />}
       </main>
       <Notices />
       <Menu />

@@ -1,5 +1,6 @@
 import { X } from "lucide-preact";
 import { connection, reconnect } from "../api/socket";
+import { Uploads } from "../files/Uploads";
 import { dismiss, toasts } from "../state/toasts";
 import { unsentKeys } from "../terminal/input";
 import { IconButton } from "../widgets/IconButton";
@@ -20,6 +21,7 @@ export function Notices() {
           </button>
         </div>
       )}
+      <Uploads />
       {toasts.value.map((toast) => (
         <div class="notice toast" key={toast.text}>
           <span>{toast.text}</span>

@@ -1,10 +1,37 @@
-import { ChevronDown, Command, Folder, PanelLeft, Play, Plus, RotateCw, Server, Settings, Square } from "lucide-preact";
-import { launchCommands, NEW_TERMINAL, PALETTE, workspaceCommands } from "../commands";
+import {
+  Bell,
+  ChevronDown,
+  Command,
+  Folder,
+  House,
+  Layers,
+  PanelLeft,
+  Play,
+  Plus,
+  RotateCw,
+  Search,
+  Server,
+  Settings,
+  Square,
+} from "lucide-preact";
+import {
+  launchCommands,
+  NEW_TERMINAL,
+  NEXT_NEEDING_YOU,
+  OVERVIEW,
+  PALETTE,
+  SEARCH,
+  workspaceCommands,
+} from "../commands";
 import { openSettingsDialog } from "../dialogs/Settings";
+import { showTabs, showView } from "../navigation";
+import { needingYou } from "../state/needs-you";
 import { controlProcess, describeProcess, processRun } from "../state/process";
 import { isLive } from "../state/runs";
 import { sidebarOpen } from "../state/settings";
+import { workspaceStack } from "../state/stacks";
 import { toastOnError } from "../state/toasts";
+import { view } from "../state/view";
 import { workspace } from "../state/workspaces";
 import { openTab } from "../tabs";
 import { executeCommand } from "../widgets/command";
@@ -29,6 +56,49 @@ function ProcessControls() {
   );
 }
 
+function OverviewButtons() {
+  const count = needingYou.value.length;
+  return (
+    <div class="overview-buttons">
+      <button
+        class="plain"
+        aria-label="Overview"
+        aria-pressed={view.value?.kind === "overview"}
+        title={`Overview (Ctrl+Shift+${OVERVIEW.key})`}
+        onClick={() => executeCommand(OVERVIEW)}
+      >
+        <House size={14} />
+        <span class="wide-only">Overview</span>
+      </button>
+      {count > 0 && (
+        <button
+          class="needs-you"
+          aria-label={`Next that needs you, of ${count}`}
+          title={`Go to the next that needs you (Ctrl+Shift+${NEXT_NEEDING_YOU.key})`}
+          onClick={() => executeCommand(NEXT_NEEDING_YOU)}
+        >
+          <Bell size={13} />
+          {count}
+        </button>
+      )}
+    </div>
+  );
+}
+
+function StackButton({ root }: { root: string }) {
+  const shown = view.value?.kind === "stack" && view.value.root === root;
+  return (
+    <button
+      class="plain wide-only"
+      aria-pressed={shown}
+      onClick={() => (shown ? showTabs() : showView({ kind: "stack", root }))}
+    >
+      <Layers size={14} />
+      Stack
+    </button>
+  );
+}
+
 export function Toolbar() {
   const current = workspace.value;
   return (
@@ -40,6 +110,7 @@ export function Toolbar() {
         onClick={() => (sidebarOpen.value = !sidebarOpen.value)}
       />
       <h1>termbus</h1>
+      <OverviewButtons />
       <button
         class="plain workspace"
         aria-haspopup="menu"
@@ -52,6 +123,7 @@ export function Toolbar() {
         <ChevronDown size={14} />
       </button>
       <ProcessControls />
+      {workspaceStack.value && <StackButton root={workspaceStack.value.root} />}
       <span class="spacer" />
       <div class="split-button">
         <button
@@ -68,6 +140,13 @@ export function Toolbar() {
           onClick={(event) => openMenu(event, launchCommands())}
         />
       </div>
+      <span class="wide-only">
+        <IconButton
+          icon={Search}
+          label={`Search all output (Ctrl+Shift+${SEARCH.key})`}
+          onClick={() => executeCommand(SEARCH)}
+        />
+      </span>
       <IconButton
         icon={Command}
         label={`All commands (Ctrl+Shift+${PALETTE.key})`}

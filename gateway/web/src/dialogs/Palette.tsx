@@ -14,10 +14,21 @@ function matching(commands: Command[], text: string): Command[] {
     .sort((a, b) => starts(b) - starts(a));
 }
 
-function Palette({ commands, close }: { commands: Command[]; close: () => void }) {
+interface Props {
+  commands: Command[];
+  /** Searches all output. That is offered for any text, after the commands that match it. */
+  search: (text: string) => void;
+  close: () => void;
+}
+
+function Palette({ commands, search, close }: Props) {
   const text = useSignal("");
   const selected = useSignal(0);
-  const found = () => matching(commands, text.value);
+  const found = () => {
+    const wanted = text.value.trim();
+    const searching = { label: "Search all output for this text", run: () => search(wanted) };
+    return [...matching(commands, wanted), ...(wanted ? [searching] : [])];
+  };
   const active = `command-${selected.value}`;
   useLayoutEffect(() => document.getElementById(active)?.scrollIntoView({ block: "nearest" }), [active]);
 
@@ -42,16 +53,16 @@ function Palette({ commands, close }: { commands: Command[]; close: () => void }
         role="combobox"
         aria-label="Command"
         aria-controls="commands"
-        aria-expanded={shown.length > 0}
-        aria-activedescendant={shown.length ? active : undefined}
-        placeholder="Type a command, a task or a tab"
+        aria-expanded
+        aria-activedescendant={active}
+        placeholder="Type a command, a task, a tab, or text to search for"
         onKeyDown={onKey}
         onInput={(event) => {
           text.value = event.currentTarget.value;
           selected.value = 0;
         }}
       />
-      <ul id="commands" role="listbox" aria-label="Commands" hidden={!shown.length}>
+      <ul id="commands" role="listbox" aria-label="Commands">
         {shown.map((command, index) => (
           <li
             id={`command-${index}`}
@@ -63,11 +74,10 @@ function Palette({ commands, close }: { commands: Command[]; close: () => void }
           </li>
         ))}
       </ul>
-      {!shown.length && <p class="note">No command matches.</p>}
     </div>
   );
 }
 
-export function openPalette(commands: Command[]): void {
-  void showDialog("All commands", (close) => <Palette commands={commands} close={close} />);
+export function openPalette(commands: Command[], search: Props["search"]): void {
+  void showDialog("All commands", (close) => <Palette commands={commands} search={search} close={close} />);
 }

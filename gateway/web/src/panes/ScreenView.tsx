@@ -3,6 +3,7 @@ import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { markCommands, screenCommands } from "../commands";
 import type { Run } from "../contracts";
 import { isTouch } from "../state/settings";
+import { view } from "../state/view";
 import type { Screen } from "../terminal/screen";
 import { mountScreen, releaseScreen, retainScreen } from "../terminal/screen-registry";
 import { openMenu } from "../widgets/Menu";
@@ -22,7 +23,7 @@ export function useScreen(run: Run): Screen {
 /** A run's terminal, in a tab or expanded in the side bar. */
 export function ScreenView({ screen, tab }: { screen: Screen; tab?: TabState }) {
   const container = useRef<HTMLDivElement>(null);
-  const visible = tab?.visible.value ?? true;
+  const visible = !tab || (tab.visible.value && !view.value);
   useLayoutEffect(() => (visible ? mountScreen(screen, container.current!) : undefined), [screen, visible]);
 
   const showMenu = (event: MouseEvent) => {

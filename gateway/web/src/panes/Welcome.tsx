@@ -1,6 +1,10 @@
 import { NEW_TERMINAL, PALETTE } from "../commands";
 import { openAddWorkspaceDialog } from "../dialogs/Workspaces";
+import { liveRuns } from "../state/needs-you";
+import { view } from "../state/view";
 import { chosenWorkspace, workspace, workspaces } from "../state/workspaces";
+import { dock } from "../tabs";
+import { Overview } from "../views/overview/Overview";
 import { executeCommand } from "../widgets/command";
 import { EmptyState } from "../widgets/EmptyState";
 import { CommandLabel } from "../widgets/Menu";
@@ -19,8 +23,10 @@ export function NoWorkspace() {
   );
 }
 
-/** What the dock shows while it has no tabs. */
+/** What the dock shows while it has no tabs: the overview, if that has anything to show. */
 export function Welcome() {
+  if (view.value) return null;
+  if (liveRuns.value.length && !dock.panels.length) return <Overview />;
   if (!workspace.value) return workspaces.value && <NoWorkspace />;
   return (
     <EmptyState title="No tabs are open">

@@ -18,16 +18,8 @@ export function copy(text: string): void {
 }
 
 /** ESC is removed from a bracketed paste. Otherwise its text could end the paste early, and the rest run as typed. */
-function paste(terminal: Terminal, text: string): void {
+export function paste(terminal: Terminal, text: string): void {
   terminal.paste(terminal.modes.bracketedPasteMode ? text.replaceAll("\x1b", "") : text);
-}
-
-export async function pasteFromClipboard(terminal: Terminal): Promise<void> {
-  try {
-    paste(terminal, await navigator.clipboard.readText());
-  } catch {
-    showError("The browser does not let this page read the clipboard. Paste with Ctrl+Shift+V, or ⌘V.");
-  }
 }
 
 /** `isLive` says whether the output that is being parsed was written just now, and not while nobody watched. */

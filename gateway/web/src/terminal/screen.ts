@@ -112,7 +112,8 @@ export class Screen {
 
   /** Show the terminal in `parent`, which must be in the document. */
   show(parent: HTMLElement): void {
-    parent.append(this.element);
+    // Appending it again would take the focus from it.
+    if (this.element.parentElement !== parent) parent.append(this.element);
     if (!this.terminal.element) this.terminal.open(this.element);
     this.shown.value = true;
   }

@@ -5,7 +5,7 @@ import { wantsInput } from "../state/attention";
 import { detailOf } from "../state/steps";
 import { StatusIcon } from "./StatusIcon";
 
-const now = signal(Date.now() / 1000);
+export const now = signal(Date.now() / 1000);
 setInterval(() => document.hidden || (now.value = Date.now() / 1000), 1000);
 
 const today = computed(() => new Date(now.value * 1000).setHours(0, 0, 0, 0));
