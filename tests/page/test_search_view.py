@@ -38,3 +38,14 @@ def test_a_search_from_the_palette_finds_ended_runs_and_opens_one_at_its_line(wi
         field.fill(pattern)
         field.press("Enter")
         expect(view).to_contain_text(shown)
+
+    # A search that is left before its first answer has not found nothing: it can go on.
+    page.route("**/api/grep", lambda route: None, times=1)
+    field.fill("needle 500")
+    with page.expect_request("**/api/grep"):
+        field.press("Enter")
+    window.keyboard.press("Escape")
+    expect(view).to_have_count(0)
+    window.keyboard.press("Control+Shift+S")
+    window.click("Search further")
+    expect(view.get_by_role("status")).to_have_text("1 line in 1 run")

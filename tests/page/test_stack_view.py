@@ -32,6 +32,7 @@ def test_a_stack_in_no_workspace_is_watched_and_controlled_by_keyboard(window, s
     window.keyboard.press("Control+Shift+H")
     card = page.get_by_role("list", name="Stacks").locator(".card")
     expect(card).to_contain_text(re.compile("user.*2 ready, 1 failed.*no line feed"))
+    expect(page.get_by_role("region", name="Overview")).to_contain_text("1 process has failed")
     assert window.violations(".view") == []
     for key in ("ArrowDown", "Enter"):
         window.keyboard.press(key)

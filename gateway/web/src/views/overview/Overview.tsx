@@ -13,6 +13,7 @@ import { stacks } from "../../state/stacks";
 import { executeCommand } from "../../widgets/command";
 import { EmptyState } from "../../widgets/EmptyState";
 import { CommandLabel } from "../../widgets/Menu";
+import { isFailing } from "../stack/process-state";
 import { ViewFrame } from "../ViewFrame";
 import { RunCard } from "./RunCard";
 import { StackCard } from "./StackCard";
@@ -43,6 +44,14 @@ function Section({ title, cards }: { title: string; cards: ComponentChild[] }) {
 
 const cardOf = (id: string) => <RunCard key={id} id={id} />;
 
+function summaryOf(needing: number, failed: number): string {
+  const parts = [
+    needing && `${needing} ${needing > 1 ? "need" : "needs"} you`,
+    failed && `${failed} ${failed > 1 ? "processes have" : "process has"} failed`,
+  ];
+  return parts.filter(Boolean).join(", ") || "Nothing needs you";
+}
+
 export function Overview() {
   const needed = new Set(needingYou.value);
   const roots = new Set(stacks.value.map(({ root }) => root));
@@ -59,7 +68,7 @@ export function Overview() {
       Go to the next <ArrowRight size={14} />
     </button>
   );
-  const summary = needed.size ? `${needed.size} ${needed.size > 1 ? "need" : "needs"} you` : "Nothing needs you";
+  const summary = summaryOf(needed.size, stacks.value.flatMap(({ processes }) => processes).filter(isFailing).length);
   return (
     <ViewFrame name="overview" title="Overview" subtitle={loadCount.value > 0 && summary} buttons={next}>
       <div class="view-body">

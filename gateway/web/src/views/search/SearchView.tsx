@@ -62,9 +62,9 @@ function byRun(matches: MatchedLine[]): MatchedLine[][] {
 
 const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-function summaryOf({ matches, cursor }: Search, runs: number): string {
+function summaryOf({ matches, done }: Search, runs: number): string {
   if (searching.value) return "Searching…";
-  return `${counted(matches.length, "line")} in ${counted(runs, "run")}${cursor ? " so far" : ""}`;
+  return `${counted(matches.length, "line")} in ${counted(runs, "run")}${done ? "" : " so far"}`;
 }
 
 /** A `request` with a text starts a search. One without shows the latest. */
@@ -114,12 +114,12 @@ export function SearchView({ request }: { request: { text?: string } }) {
             <RunMatches key={matches[0]!.id} matches={matches} pattern={pattern} />
           ))}
         </ul>
-        {found?.cursor && !searching.value && (
+        {found && !found.done && !searching.value && (
           <button data-item onClick={() => void continueSearch()}>
             Search further
           </button>
         )}
-        {found && !found.cursor && !groups.length && !found.problems.length && !searching.value && (
+        {found?.done && !groups.length && !found.problems.length && (
           <EmptyState title="No line matches">
             <p>A search is case-sensitive if its text has a capital.</p>
           </EmptyState>

@@ -15,8 +15,8 @@ export interface Search {
   query: Grep;
   matches: MatchedLine[];
   problems: string[];
-  /** Where to go on from, while there is more to search. */
   cursor: string | null;
+  done: boolean;
 }
 
 export const search = signal<Search | null>(null);
@@ -26,7 +26,7 @@ let abort = new AbortController();
 export function startSearch(pattern: string, regex: boolean): void {
   const query = { pattern, fixed: !regex, ignore_case: ignoresCase(pattern), max_per_run: MAX_PER_RUN };
   pauseSearch();
-  search.value = pattern ? { query, matches: [], problems: [], cursor: null } : null;
+  search.value = pattern ? { query, matches: [], problems: [], cursor: null, done: false } : null;
   if (pattern) void continueSearch();
 }
 
@@ -46,10 +46,11 @@ export async function continueSearch(): Promise<void> {
     );
     if (aborted.aborted) return;
     const problems = [...new Set([...found.problems, ...page.unsearched.map(({ message }) => message)])];
-    found = { query: found.query, matches: [...found.matches, ...page.matches], problems, cursor: page.cursor };
+    const matches = [...found.matches, ...page.matches];
+    found = { query: found.query, matches, problems, cursor: page.cursor, done: !page.cursor };
     batch(() => {
       search.value = found;
-      searching.value = !!found.cursor && found.matches.length < enough;
+      searching.value = !found.done && matches.length < enough;
     });
   } while (searching.value);
 }

@@ -3,7 +3,8 @@
 import type { LastLines, Run, Tail, TimedLine } from "../../contracts";
 import { formatOutcome } from "../../format";
 
-export const MAX_LINES = 5000;
+/** The processes have equal shares of these, so that a flood from one leaves the lines of the others. */
+const MAX_LINES = 5000;
 const LINES_PER_READ = 1000;
 
 export interface LogLine extends TimedLine {
@@ -20,12 +21,13 @@ interface Reader {
 }
 
 export class MergedLog {
-  private finished: LogLine[] = [];
+  private readonly finished = new Map<string, LogLine[]>();
   private readonly readers = new Map<string, Reader>();
   private lastKey = 0;
 
   get lines(): LogLine[] {
-    return [...this.finished, ...[...this.readers.values()].flatMap((reader) => reader.unfinished ?? [])].sort(byTime);
+    const unfinished = [...this.readers.values()].flatMap((reader) => reader.unfinished ?? []);
+    return [...this.finished.values(), unfinished].flat().sort(byTime);
   }
 
   /** Those of the runs that may have lines not yet read, each with the request for them. */
@@ -38,12 +40,8 @@ export class MergedLog {
 
   /** `run` is as it was before the request, so if it had ended then, these are its last lines. Says if any was new. */
   add(run: Run, { lines, unfinished, next, skipped }: LastLines): boolean {
-    const lineOf = (line: TimedLine, notice = false) => ({
-      ...line,
-      key: ++this.lastKey,
-      process: run.process ?? run.name,
-      notice,
-    });
+    const process = run.process ?? run.name;
+    const lineOf = (line: TimedLine, notice = false) => ({ ...line, key: ++this.lastKey, process, notice });
     const before = this.readers.get(run.id);
     const done = run.ended_at !== null;
     if (!done && before?.next === next && before.unfinished?.text === unfinished?.text) return false;
@@ -54,7 +52,8 @@ export class MergedLog {
       ...(done ? [lineOf({ time: run.ended_at!, text: formatOutcome(run) }, true)] : []),
     ];
     this.readers.set(run.id, { next, unfinished: unfinished && !done ? lineOf(unfinished) : null, done });
-    this.finished = [...this.finished, ...added].sort(byTime).slice(-MAX_LINES);
+    this.finished.set(process, [...(this.finished.get(process) ?? []), ...added].sort(byTime));
+    for (const kept of this.finished.values()) kept.splice(0, kept.length - Math.floor(MAX_LINES / this.finished.size));
     return true;
   }
 }
