@@ -72,3 +72,5 @@ def test_a_new_prompt_or_a_change_to_the_editor_leaves_lines_and_output_alone(
     assert run(terminal, f"{setting}; . ./env/bin/{script}") == ("", 0)
     terminal.expect("(env)")
     assert run(terminal, "/bin/echo done") == ("done\n", 0)
+    assert run(terminal, FAILING) == ("out\n", 3)
+    assert run(terminal, "function f { sh }" if shell == "pwsh" else "function f; sh; end") == ("", 0)

@@ -38,7 +38,7 @@ def listing(run: Run, *, may_change: bool) -> str:
 
 def next_step(run: Run) -> str:
     if run.substate == "idle":
-        return f'Use exec for its shell, or send(target="{run.id}") for a program in it.'
+        return f'Type into it with send(target="{run.id}"), or with exec if that is its own shell.'
     if run.substate == "waiting":
         return f'Answer with send(target="{run.id}"), or ask the user to.'
     return f'It goes on: call wait(target="{run.id}") to wait longer.'

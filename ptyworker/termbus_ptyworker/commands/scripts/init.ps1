@@ -2,7 +2,7 @@
 
 $Global:__Termbus = @{
     Mark = "`e]7717;$env:TERMBUS_SHELL_SECRET"; LineFile = $env:TERMBUS_SHELL_LINE_FILE
-    Prompts = 0; Code = 0; Running = $false; NativeCode = $null; LastError = $null
+    Prompts = 0; Code = 0; Running = $false; NativeCode = $null; LastError = $null; Line = ''
     ReadLine = $function:PSConsoleHostReadLine
 }
 $env:TERMBUS_SHELL_SECRET = $env:TERMBUS_SHELL_LINE_FILE = $null
@@ -40,6 +40,11 @@ function Global:__TermbusFailure {
     if ($last -and $last.ExecutionStatus -eq 'Stopped') { return 130 }
     $code = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
     $newError = $Error.Count -and -not [object]::ReferenceEquals($Error[0], $__Termbus.LastError)
+    # A line that calls nothing, such as a function's definition, leaves $? as the line before left it.
+    $errors = $null
+    $tree = [Management.Automation.Language.Parser]::ParseInput($__Termbus.Line, [ref]$null, [ref]$errors)
+    $call = $tree.Find({ $args[0] -is [Management.Automation.Language.CommandAst] }, $false)
+    if (-not ($call -or $errors -or $newError)) { return 0 }
     if ($code -and ($code -ne $__Termbus.NativeCode -or -not $newError)) { $code } else { 1 }
 }
 
@@ -53,6 +58,7 @@ function Global:PSConsoleHostReadLine {
     $line = & $__Termbus.ReadLine
     if ($line -match '(?m)^\s*[^\s#]') {
         $__Termbus.Running = $true
+        $__Termbus.Line = $line
         $__Termbus.Code = 0
         $__Termbus.NativeCode = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
         $__Termbus.LastError = if ($Error.Count) { $Error[0] }
