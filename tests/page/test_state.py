@@ -97,7 +97,7 @@ def test_runs_have_dates_and_whole_reasons_and_each_filter_starts_at_the_top(new
 
 def test_the_active_tab_is_in_sight_after_a_reload(new_window, stack):
     for number in range(8):
-        stack.start("cat", kind="terminal", name=f"a terminal with a long name, number {number}")
+        stack.start("sleep", "600", kind="terminal", name=f"a terminal with a long name, number {number}")
     window = new_window().visit()
     expect(window.tabs).to_have_count(8)
     until(lambda: window.page.evaluate("Object.values(sessionStorage).join()").count('"pane"') == 8)
