@@ -17,7 +17,7 @@ class RequestContext(Struct, frozen=True):
     """Of the run that the request names, or empty."""
     ended: RunSummary | None
     """That run, if it is known to have ended."""
-    key: str | None
+    key: str | None = None
     """The request's, by which a retry is known."""
 
     @property
