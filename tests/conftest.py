@@ -21,6 +21,12 @@ pytest_plugins = ["tests.support.markers"]
 
 
 @pytest.fixture
+def tmp_path(tmp_path_factory):
+    """pytest's own has the test's name in it. A home with so long a path may have its sockets elsewhere."""
+    return tmp_path_factory.mktemp("test")
+
+
+@pytest.fixture
 def cold_stack(tmp_path):
     """A termbus for `termbus up` to start: for a test that first changes its config, or that kills a service."""
     stack = Stack(tmp_path)
