@@ -1,6 +1,8 @@
 """A stack's view: its processes, their buttons and their merged log."""
 
+import os
 import re
+import signal
 import sys
 
 from playwright.sync_api import expect
@@ -64,8 +66,18 @@ def test_a_stack_in_no_workspace_is_watched_and_controlled_by_keyboard(window, s
     assert not stack.call(GetStack(cwd=folder)).up
     window.button("Up").press("Enter")
     expect(rows).to_contain_text(["Ready", "Ready", "Failed"])
+    expect(lines.filter(has_text="serving for the caller")).to_have_count(3)
     window.button("worker").press("Enter")
     window.sees(MARKUP)
+
+    # The tab follows the stack's own restart, and keeps the keyboard.
+    crashed = window.run
+    os.kill(crashed.pid, signal.SIGKILL)
+    expect(window.pane).not_to_have_attribute("data-run", crashed.id)
+    window.sees("no line feed")
+    window.enter(" typed")
+    window.sees("no line feed typed")
+    expect(window.tabs).to_have_count(2)
 
 
 def test_the_workspaces_stack_is_offered_while_it_is_down_and_a_fault_in_its_file_is_shown(new_window, stack):

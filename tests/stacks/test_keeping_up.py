@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from termbus_contracts.operations.catalog import Stop
-from termbus_contracts.operations.stacks import ListStacks, StackUp
+from termbus_contracts.operations.stacks import ListStacks, StackRestart, StackUp
 from termbus_contracts.operations.tasks import RunTask
 from termbus_contracts.operations.workspaces import RemoveWorkspace
 from tests.support.waiting import until
@@ -154,6 +154,22 @@ def test_after_a_reboot_only_a_stack_that_persists_comes_back(cold_stack, stack,
     other.reaches("api", "stopped")
     assert [run.status for run in other.runs("api")] == ["lost"]
     until(lambda: not stack.files_holding(b"hunter2"), "the secret to be erased")
+
+
+def test_up_can_reuse_the_last_ups_settings_but_for_secrets_that_were_erased(stack, project):
+    (project.folder / "Procfile").write_text("web: echo $WHO-$API_TOKEN-$PORT >>seen; sleep 600\n")
+    port = project.up(env={"WHO": "me", "API_TOKEN": "hunter2"}, auto_ports=True).processes[0].port
+    again = project.up(reuse_last=True)
+    assert (again.started, again.processes[0].port, again.processes[0].restarts) == ([], port, 0)
+    until(lambda: project.words("seen"))
+    stack.call(StackRestart(cwd=str(project.folder), names=["web"]))
+    until(lambda: project.words("seen") == [f"me-hunter2-{port}"] * 2)
+    assert stack.get(project.runs("web")[0]).restarted_as == project["web"].run
+    project.down()
+    back = project.up(reuse_last=True)
+    assert ("API_TOKEN" in back.warnings[0], back.processes[0].port == 5000) == (True, False)
+    until(lambda: project.words("seen")[2:] == [f"me--{back.processes[0].port}"])
+    assert project.up(auto_ports=True).warnings == []
 
 
 def test_removing_a_workspace_takes_its_stack_down(stack, project):

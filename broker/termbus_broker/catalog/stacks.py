@@ -45,6 +45,9 @@ class Life(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class StackSettings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     request: dict[str, Any] = {}
     """The fields of its last StackUp, with the caller's environment. Empty once it has been taken down."""
+    last_request: dict[str, Any] = {}
+    erased: list[str] = []
+    """Once it has been taken down: what `request` was, without its secrets, and the names of those."""
     persist: bool = False
     resume: list[str] = []
     """The processes to bring back when termbus next starts."""

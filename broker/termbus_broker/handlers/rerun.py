@@ -39,13 +39,11 @@ async def rerun(call: Call, request: Rerun) -> Run:
 
 
 async def _restart(call: Call, request: Rerun) -> Run:
-    """The old run then names the new one, so that its viewers can follow. A live run has only been copied."""
     registry = call.broker.registry
     uid = registry.get(request.id).uid
     new = await _rerun(call, request)
-    if (old := registry.by_uid(uid)) and old.run.ended:
-        registry.change(old, structs.replace(old.run, restarted_as=new.id))
-        call.broker.db.commit()
+    registry.note_restart(uid, new.id)
+    call.broker.db.commit()
     return new
 
 
@@ -88,6 +86,7 @@ async def _rerun_process(call: Call, request: Rerun, old: Run, stored: StoredSpe
             variable: value for variable, value in env.items() if variable != "PORT" and PORT_VARIABLE not in variable
         }
         up = StackUp(cwd=old.stack, workspace=old.workspace, env=env, clear_env=stored.spec.clear_env, names=[name])
+        up.auto_ports = bool(stack and stack.settings.last_request.get("auto_ports"))
         stack, key = await broker.stack_planner.up(up, request_key), name
 
     def started() -> bool:

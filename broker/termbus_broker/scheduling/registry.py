@@ -109,6 +109,11 @@ class Registry:
         self.on_change(entry, before)
         self.wake(entry)
 
+    def note_restart(self, uid: str, new_id: str) -> None:
+        """The old run names the new one, so that its viewers can follow. A live run has only been copied."""
+        if (old := self.by_uid(uid)) and old.run.ended and old.run.restarted_as != new_id:
+            self.change(old, structs.replace(old.run, restarted_as=new_id))
+
     def rename(self, entry: RunEntry, name: str) -> None:
         self.table.delete_names(entry)
         self.change(entry, structs.replace(entry.run, name=name))

@@ -63,6 +63,8 @@ class StackUp(AboutStack[StackChange], HasTraits, kw_only=True):
     rows: Cells = 24
     auto_ports: bool = False
     """Give a Procfile's processes free ports, in place of foreman's."""
+    reuse_last: bool = False
+    """If it has been up before, take the environment, the size, `auto_ports` and the traits from its last `up`."""
     persist: bool = False
     """Bring it back whenever termbus starts, until it is taken down."""
     wait: bool = True

@@ -93,8 +93,15 @@ export async function rerun(run: Run): Promise<void> {
 /** A run's tab goes over to the run that replaces it, whoever has restarted it. */
 export function followRestarts(): void {
   onRunChange(({ id, restarted_as }, before) => {
-    if (restarted_as && restarted_as !== before.restarted_as) replaceRun(id, restarted_as);
+    if (restarted_as && restarted_as !== before.restarted_as) replaceRun(id, latestStartOf(restarted_as));
   });
+}
+
+/** A run can be restarted several times while the connection is down. An id can be used again, so the ids may loop. */
+function latestStartOf(id: string): string {
+  const starts = new Set([id]);
+  for (const start of starts) starts.add(runOf(start).peek()?.restarted_as ?? start);
+  return [...starts].at(-1)!;
 }
 
 export async function removeRun(run: Run): Promise<void> {

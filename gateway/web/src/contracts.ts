@@ -326,6 +326,7 @@ export interface StackUp {
   cols?: number;
   rows?: number;
   auto_ports?: boolean;
+  reuse_last?: boolean;
   persist?: boolean;
   wait?: boolean;
   origin?: string | null;

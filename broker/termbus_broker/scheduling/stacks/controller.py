@@ -173,6 +173,8 @@ class StackController:
         entry = self._admission.accept(plan.spec, None, task, needs_free_ports=plan.needs_free_ports, **names)
         stack.lives[key] = transitions.on_submitted(life, entry.run.id, entry.uid, now)
         self._admission.announce(entry)
+        if life.uid:
+            self._registry.note_restart(life.uid, entry.run.id)
 
     def _release_held(self, stack: Stack) -> None:
         self._held.intersection_update(self._registry.live)

@@ -18,6 +18,8 @@ from termbus_contracts.stack_plans import TASK_PREFIX, PlanStack, StackPlan
 from termbus_contracts.traits import with_traits
 from termbus_contracts.workers import TaskFolder
 
+_SECRETS_REMEDY = "run `termbus stack up`, or put them in an `env_file`"
+
 
 class StackPlanner:
     """In each `StackUp` here, `cwd` is the stack's root."""
@@ -44,16 +46,22 @@ class StackPlanner:
             stack = self._stack(request)
             if request_key and stack.is_repeat(request_key):
                 return stack
+            erased = stack.settings.erased if request.reuse_last else []
+            request = _with_last_settings(stack, request) if request.reuse_last else request
             plan = await self._plan(stack, request)
             planned = Stack(stack.root, plans={it.key: it for it in plan.processes})
             keys = planned.processes(request.names)
             persist = request.persist or stack.settings.persist
             warnings = [*plan.warnings, *(await self._unstored_secrets(stack, request) if persist else ())]
+            if lost := _lacking(plan, erased):
+                warnings.append(f"its secrets were erased when it went down, so it has no {lost}: {_SECRETS_REMEDY}")
             watched_until = await self._prepare_watch(stack, plan)
             stack.change_plans(plan.processes)
             stack.settings = structs.replace(
                 stack.settings,
                 request=_stored(request),
+                last_request={},
+                erased=erased,
                 persist=persist,
                 resume=[],
                 watched_until=watched_until,
@@ -74,7 +82,10 @@ class StackPlanner:
                 (stack.add_plans if stack.is_up else stack.change_plans)(plan.processes)
                 stored = stack.settings.request or _stored(request)
                 keys = [*keys, *(key for key in stack.settings.resume if key in stack.plans)]
-                stack.settings = structs.replace(stack.settings, request=stored, resume=[], watched_until=watched_until)
+                erased = [] if stack.taken_down else stack.settings.erased
+                stack.settings = structs.replace(
+                    stack.settings, request=stored, erased=erased, resume=[], watched_until=watched_until
+                )
             self._start(stack, stack.processes(keys), None)
             return stack
 
@@ -90,7 +101,7 @@ class StackPlanner:
         stack.stop(keys)
         stack.settings = structs.replace(stack.settings, resume=[it for it in stack.settings.resume if it not in keys])
         if not stack.wanted() and not stack.settings.resume:
-            stack.take_down()
+            self._take_down(stack)
         self._watches.update(stack)
         self._controller.reconcile(stack)
 
@@ -99,9 +110,9 @@ class StackPlanner:
         for stack in [stack for stack in self._controller.all.values() if not stack.taken_down]:
             settings = stack.settings
             wanted = [key for key in stack.wanted() if not key.startswith(TASK_PREFIX)]
-            stack.take_down()
+            self._take_down(stack)
             if settings.persist and (resume := settings.resume or wanted):
-                request = settings.request | {"env": self._without_secrets(settings.request.get("env", {}))}
+                request = stack.settings.last_request
                 stack.settings = structs.replace(stack.settings, request=request, persist=True, resume=resume)
             self._watches.update(stack)
             self._controller.save(stack)
@@ -125,6 +136,14 @@ class StackPlanner:
     def _stack(self, request: StackUp) -> Stack:
         assert request.cwd is not None
         return self._controller.all.get(request.cwd) or Stack(request.cwd)
+
+    def _take_down(self, stack: Stack) -> None:
+        if request := stack.settings.request:
+            env = request.get("env", {})
+            last_request = request | {"env": self._without_secrets(env)}
+            erased = sorted({*stack.settings.erased, *self._specs.secrets_in(env)})
+            stack.settings = structs.replace(stack.settings, last_request=last_request, erased=erased)
+        stack.take_down()
 
     def _start(self, stack: Stack, keys: Collection[str], request_key: str | None) -> None:
         self._controller.add(stack)
@@ -167,12 +186,26 @@ class StackPlanner:
         if not (secrets := self._specs.secrets_in(request.env)):
             return []
         without = await self._plan(stack, structs.replace(request, env=self._without_secrets(request.env)))
-        lost = ", ".join(name for name in secrets if not any(it.spec.env.get(name) for it in without.processes))
+        lost = _lacking(without, secrets)
         return [f"secrets are not stored, so it comes back without {lost}: put them in an `env_file`"] if lost else []
 
     def _without_secrets(self, env: Env) -> Env:
         secrets = self._specs.secrets_in(env)
         return {name: value for name, value in env.items() if name not in secrets}
+
+
+def _lacking(plan: StackPlan, variables: Collection[str]) -> str:
+    return ", ".join(name for name in variables if not any(it.spec.env.get(name) for it in plan.processes))
+
+
+def _with_last_settings(stack: Stack, request: StackUp) -> StackUp:
+    """What is to start, and who asks, is the request's. How it starts is as the stack's last `up` said."""
+    if not (last := stack.settings.request or stack.settings.last_request):
+        return request
+    # The workspace of a stack that is down may have been removed since.
+    workspace = request.workspace or stack.settings.request.get("workspace")
+    own = {"names": request.names, "persist": request.persist, "origin": request.origin, "workspace": workspace}
+    return structs.replace(wire.convert(last, StackUp), **own)
 
 
 def _stored(request: StackUp) -> dict[str, object]:

@@ -29,17 +29,17 @@ export const stackName = (root: string) => workspaceAt(root)?.name ?? folderName
 
 export async function changeStack(root: string, action: "up" | "down" | "restart", names: string[] = []) {
   // The status tells how the start goes, so there is no need to keep a request open for it.
-  const start = action === "down" ? {} : { wait: false };
-  await post(`stack/${action}`, { cwd: root, workspace: workspaceAt(root)?.id, names, ...start });
+  const options = { up: { wait: false, reuse_last: true }, restart: { wait: false }, down: {} }[action];
+  await post(`stack/${action}`, { cwd: root, workspace: workspaceAt(root)?.id, names, ...options });
   onStacksChanged();
 }
 
-/** Start a process, or start it again. Unlike `up`, `restart` keeps the environment of whoever brought the stack up. */
+/** Start a process, or start it again. Unlike `up`, `restart` runs a scheduled process now, and reads no file. */
 export async function startProcess(root: string, name: string): Promise<void> {
   try {
     await changeStack(root, "restart", [name]);
   } catch (error) {
-    // The stack has been taken down, so it has no environment to keep.
+    // The stack has been taken down.
     if (!isApiError(error, "CONFLICT")) throw error;
     await changeStack(root, "up", [name]);
   }
