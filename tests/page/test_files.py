@@ -70,3 +70,31 @@ def test_a_files_quoted_path_is_pasted_with_no_enter(new_window, stack, tmp_path
         window.command("Paste a file")
     picker.value.set_files(odd)
     assert pasted(6)[-1].read_text() == "odd"
+
+
+def test_keys_wait_behind_a_file_and_are_dropped_if_it_does_not_arrive(window, stack, tmp_path):
+    page, held, file = window.page, [], tmp_path / "note.txt"
+    window.cdp, window.failures_expected = page.context.new_cdp_session(page), True
+    page.route("**/put_file", lambda route: held.append(route))
+    file.write_text("from the file\n")
+
+    def type_around_the_file(word):
+        window.keyboard.type("cat ")
+        drop(window, file)
+        window.enter(f"&& echo {word}")
+        until(lambda: page.locator(".upload").count() and held, "the upload")
+        return held.pop()
+
+    type_around_the_file("whole").continue_()
+    window.sees("from the file", "whole")
+    type_around_the_file("failed").abort()
+    expect(page.locator(".toast")).to_contain_text(["note.txt was not sent", "typed after the paste was not sent"])
+    window.keyboard.press("Control+U")
+    slow = type_around_the_file("interrupted")
+    window.keyboard.press("Control+C")
+    window.sees("$ cat ^C", "$")
+    slow.continue_()
+    expect(page.locator(".upload")).to_have_count(0)
+    window.enter("echo end")
+    window.sees("end")
+    assert not re.search(b"failed|interrupted", stack.output(window.run))

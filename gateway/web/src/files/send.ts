@@ -5,11 +5,11 @@ import { callOnRun, request } from "../api/http";
 import type { StoredFile } from "../contracts";
 import { isLive, runOf } from "../state/runs";
 import { messageOf, showError } from "../state/toasts";
-import { paste } from "../terminal/clipboard";
+import type { SlowPaste } from "../terminal/paste-queue";
 import type { Screen } from "../terminal/screen";
 import { MAX_NAME_LENGTH } from "../widgets/fields";
 
-export const uploads = signal<{ file: File; abort: AbortController }[]>([]);
+export const uploads = signal<{ file: File; cancel: () => void }[]>([]);
 
 export function takesFiles({ run: { id } }: Screen): boolean {
   const run = runOf(id).peek();
@@ -29,18 +29,28 @@ async function store(id: string, file: File, abort: AbortSignal): Promise<string
 }
 
 /** Each path is a paste of its own, which is how coding agents recognise an image. No Enter follows. */
-export async function sendFiles(screen: Screen, files: File[]): Promise<void> {
-  if (!takesFiles(screen)) return showError(`${screen.run.name} takes no input, so it cannot be given a file.`);
-  for (const file of files) {
-    const upload = { file, abort: new AbortController() };
-    uploads.value = [...uploads.value, upload];
-    try {
-      paste(screen.terminal, `${await store(screen.run.id, file, upload.abort.signal)} `);
-    } catch (error) {
-      if (upload.abort.signal.aborted) return;
-      showError(`${file.name} was not sent: ${messageOf(error)}`);
-    } finally {
-      uploads.value = uploads.value.filter((other) => other !== upload);
+export function pathsOf(screen: Screen, files: File[]): SlowPaste {
+  return async (paste, abort) => {
+    if (!takesFiles(screen)) {
+      showError(`${screen.run.name} takes no input, so it cannot be given a file.`);
+      return false;
     }
-  }
+    let complete = true;
+    for (const file of files) {
+      const upload = { file, cancel: () => screen.pastes.cancel() };
+      uploads.value = [...uploads.value, upload];
+      try {
+        paste(`${await store(screen.run.id, file, abort)} `);
+      } catch (error) {
+        if (abort.aborted) return false;
+        showError(`${file.name} was not sent: ${messageOf(error)}`);
+        complete = false;
+      } finally {
+        uploads.value = uploads.value.filter((other) => other !== upload);
+      }
+    }
+    return complete;
+  };
 }
+
+export const sendFiles = (screen: Screen, files: File[]) => screen.pastes.add(pathsOf(screen, files));

@@ -2,34 +2,39 @@
 
 import "./files.css";
 
-import { showError, toastOnError } from "../state/toasts";
-import { paste } from "../terminal/clipboard";
+import { showError } from "../state/toasts";
 import type { Screen } from "../terminal/screen";
 import { screens } from "../terminal/screen-registry";
-import { sendFiles, takesFiles } from "./send";
+import { pathsOf, sendFiles, takesFiles } from "./send";
 
 const CLIPBOARD_REFUSED =
   "The browser does not let this page read the clipboard. Paste text with Ctrl+Shift+V or ⌘V, and an image with Shift+Insert or ⌘V.";
 
 const screenAt = ({ target }: Event) => [...screens.values()].find(({ element }) => element.contains(target as Node));
 
-async function imageIn(item: ClipboardItem | undefined): Promise<File[]> {
+async function readClipboard(): Promise<string | File[]> {
+  const [item] = await navigator.clipboard.read();
+  if (item?.types.includes("text/plain")) return (await item.getType("text/plain")).text();
   const type = item?.types.find((one) => one.startsWith("image/"));
   return item && type ? [new File([await item.getType(type)], `image.${type.split(/[/+]/)[1]}`)] : [];
 }
 
 /** Paste the clipboard's text, or else its image. */
-export async function pasteTextOrImage(screen: Screen): Promise<void> {
-  const items = await navigator.clipboard?.read?.().catch(() => null);
-  if (!items) return showError(CLIPBOARD_REFUSED);
-  const [item] = items;
-  if (item?.types.includes("text/plain")) paste(screen.terminal, await (await item.getType("text/plain")).text());
-  else await sendFiles(screen, await imageIn(item));
+export function pasteTextOrImage(screen: Screen): void {
+  // A browser lets the clipboard be read only right after a key or a click, so this cannot wait for its turn.
+  const reading = readClipboard().catch(() => null);
+  screen.pastes.add(async (paste, abort) => {
+    const content = await reading;
+    if (Array.isArray(content)) return pathsOf(screen, content)(paste, abort);
+    if (content === null) showError(CLIPBOARD_REFUSED);
+    else paste(content);
+    return content !== null;
+  });
 }
 
 export function pickFiles(screen: Screen): void {
   const picker = Object.assign(document.createElement("input"), { type: "file", multiple: true });
-  picker.onchange = () => void sendFiles(screen, [...picker.files!]);
+  picker.onchange = () => sendFiles(screen, [...picker.files!]);
   picker.click();
 }
 
@@ -41,9 +46,9 @@ function onPaste(event: ClipboardEvent): void {
   if (hasText && (!data.files.length || data.types.includes("text/html"))) return;
   event.preventDefault();
   event.stopPropagation();
-  if (data.files.length) void sendFiles(screen, [...data.files]);
+  if (data.files.length) sendFiles(screen, [...data.files]);
   // Ctrl+Shift+V is the browser's "paste as plain text", whose event leaves an image out.
-  else toastOnError(pasteTextOrImage(screen));
+  else pasteTextOrImage(screen);
 }
 
 let dropTarget: Screen | undefined;
@@ -65,7 +70,7 @@ function onDrag(event: DragEvent): void {
   markDropTarget(event.type === "dragenter" || event.type === "dragover" ? screen : undefined);
   if (event.type !== "drop" || !screen) return;
   screen.terminal.focus();
-  void sendFiles(screen, [...data.files]);
+  sendFiles(screen, [...data.files]);
 }
 
 export function acceptFiles(): void {

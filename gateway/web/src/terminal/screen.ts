@@ -11,13 +11,14 @@ import { markInSight } from "../state/attention";
 import { isLive, runOf } from "../state/runs";
 import { theme } from "../state/settings";
 import { showError, toastOnError } from "../state/toasts";
-import { connectClipboard } from "./clipboard";
+import { connectClipboard, paste } from "./clipboard";
 import { CommandMarks } from "./command-marks";
 import { createEmulator, optionsFromSettings, type TerminalSize } from "./emulator";
 import { Feed } from "./feed";
 import { sendInput } from "./input";
 import { connectKeyboard, withHeldCtrl } from "./keyboard";
 import { LineEditor } from "./line-editor";
+import { PasteQueue } from "./paste-queue";
 import { enableWebgl } from "./renderer";
 import { loadSearch } from "./search";
 import { connectSwipe } from "./swipe";
@@ -26,6 +27,7 @@ import { connectSwipe } from "./swipe";
 const FIT_DEBOUNCE_MS = 120;
 /** About as long as the supervisor takes to replace a worker. */
 const WATCH_RETRY_MS = 1000;
+const INTERRUPT = "\x03";
 const FOCUS_REPORTS = ["\x1b[I", "\x1b[O"];
 const MOUSE_REPORT = /^\x1b\[[<M]/;
 
@@ -39,6 +41,10 @@ export class Screen {
   readonly feed: Feed;
   /** Only a terminal has commands. */
   readonly commands?: CommandMarks;
+  readonly pastes = new PasteQueue({
+    paste: (text) => paste(this.terminal, text),
+    droppedKeys: () => showError("What you typed after the paste was not sent either."),
+  });
   readonly paused = signal(false);
   /** How often Find was chosen since the find box was closed. Above zero the box is open, and each rise focuses it. */
   readonly findRequests = signal(0);
@@ -135,6 +141,7 @@ export class Screen {
   dispose(): void {
     for (const cleanup of this.cleanups) cleanup();
     clearTimeout(this.fitTimer);
+    this.pastes.cancel();
     this.commands?.dispose();
     this.terminal.dispose();
   }
@@ -211,9 +218,15 @@ export class Screen {
     // Restoring a snapshot that enables focus reports makes xterm.js send one. Drop it: the program does not expect it.
     if (!run || !isLive(run) || (this.restoring && FOCUS_REPORTS.includes(keys))) return;
     // Keys wait for the connection. A report of the focus or the mouse would be stale by then.
-    if (connection.peek() !== "open" && (FOCUS_REPORTS.includes(keys) || MOUSE_REPORT.test(keys))) return;
+    const isReport = FOCUS_REPORTS.includes(keys) || MOUSE_REPORT.test(keys);
+    if (connection.peek() !== "open" && isReport) return;
     if (!FOCUS_REPORTS.includes(keys)) this.paused.value = false;
-    if (run.pty) sendInput(run.id, bytes ?? utf8.encode(keys));
-    else if (run.takes_input || keys === "\x03") this.lineEditor.type(keys);
+    if (keys === INTERRUPT) this.pastes.cancel();
+    const sendKeys = () => {
+      if (run.pty) sendInput(run.id, bytes ?? utf8.encode(keys));
+      else if (run.takes_input || keys === INTERRUPT) this.lineEditor.type(keys);
+    };
+    if (isReport) sendKeys();
+    else this.pastes.type(sendKeys);
   }
 }
