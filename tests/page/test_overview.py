@@ -1,7 +1,9 @@
 """The overview: everything that is live, with what needs a person first."""
 
 import json
+import os
 import re
+import signal
 
 from playwright.sync_api import expect
 
@@ -68,6 +70,13 @@ def test_what_waits_comes_first_and_the_keyboard_visits_each_in_turn(new_window,
     window.sees("42")
     stack.call(Stop(second.id))
     expect(page.get_by_role("button", name="Next that needs you")).to_have_count(0)
+
+    # A wait that ends by itself needs nobody, though nobody has seen it.
+    given_up = stack.start("bash", "-c", "trap 'exec sleep 600' USR1; read -p 'Anyone? '", pty=True)
+    expect(window.button("Next that needs you, of 1")).to_be_visible()
+    os.kill(stack.get(given_up).pid, signal.SIGUSR1)
+    expect(page.get_by_role("button", name="Next that needs you")).to_have_count(0)
+    stack.call(Stop(given_up.id))
 
     # A bell counts until someone has looked. With no tab left, the overview is what the page shows.
     window.keyboard.press("Control+Shift+H")

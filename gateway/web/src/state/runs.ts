@@ -23,7 +23,11 @@ export const loadCount = signal(0);
 
 export const isLive = (run: Run) => LIVE.includes(run.status);
 
-export const unseenAttention = (run: Run) => (isLive(run) && run.attention?.seen === false ? run.attention : null);
+/** A wait can end with no answer, as when a question times out. Its attention then asks for nothing. */
+export function unseenAttention(run: Run): Run["attention"] {
+  if (!isLive(run) || run.attention?.seen !== false) return null;
+  return ["waiting", "password"].includes(run.attention.cause) && run.substate !== "waiting" ? null : run.attention;
+}
 
 const listedAs = (run: Run) => [run.status, run.substate === "waiting", unseenAttention(run)?.cause, run.name].join();
 
