@@ -91,6 +91,14 @@ def test_runs_have_dates_and_whole_reasons_and_each_filter_starts_at_the_top(new
     expect(window.page.locator('[aria-posinset="1"]')).to_be_in_viewport()
     show.select_option("Failed")
     expect(names).to_have_text(["missing", "slow"])
+    for view in ("Activity", "Runs"):
+        window.show(view)
+        reason = window.page.locator(".row").get_by_text(missing.message)
+        if view == "Activity":
+            window.page.locator(".virtual-list").evaluate("list => list.scrollTop = list.scrollHeight")
+        reason.scroll_into_view_if_needed()
+        expect(reason).to_be_in_viewport(ratio=0.99)
+        assert reason.evaluate("text => text.scrollWidth <= text.clientWidth")
     day = time.gmtime(slow.created_at).tm_mday
     expect(window.row("slow").locator("time")).to_have_text(re.compile(rf"^{day} \w+"))
 

@@ -104,9 +104,12 @@ export function formatDetail(run: Run): string {
   if (run.result) return formatResult(run.result);
   if (run.retry_at !== null) return `Try ${run.attempt} of ${run.retries + 1} failed: ${run.last_failure}`;
   if (run.status === "running") return run.progress ? formatProgress(run.progress) : "";
-  // For these reasons the message would only repeat `formatOutcome`.
-  return ["stop", "exit_code", "signal"].includes(run.reason ?? "") ? "" : (run.message ?? "");
+  return formatMessage(run);
 }
+
+/** For some reasons the message would only repeat `formatOutcome`. */
+export const formatMessage = ({ reason, message }: Pick<Activity, "reason" | "message">) =>
+  ["stop", "exit_code", "signal"].includes(reason ?? "") ? "" : (message ?? "");
 
 export function formatActivity(entry: Activity): string {
   if (entry.type === "RunStarted") return "Started";

@@ -1,6 +1,6 @@
 import { Info } from "lucide-preact";
 import type { Activity } from "../contracts";
-import { formatActivity } from "../format";
+import { formatActivity, formatMessage } from "../format";
 import { activity, loadOlderActivity } from "../state/activity";
 import { toastOnError } from "../state/toasts";
 import { openRun } from "../tabs";
@@ -11,22 +11,17 @@ import { VirtualList } from "../widgets/VirtualList";
 
 function ActivityRow({ entry }: { entry: Activity }) {
   const run = entry.type.startsWith("Run") ? entry.id : null;
+  const message = formatMessage(entry);
   return (
     <div class="row">
-      <button
-        class="row-main"
-        title={entry.message ?? undefined}
-        aria-disabled={!run}
-        onClick={() => run && openRun(run)}
-      >
+      <button class="row-main" aria-disabled={!run} onClick={() => run && openRun(run)}>
         {run && entry.status ? <StatusIcon status={entry.status} /> : <Info size={14} class="status" />}
         <span class="first-line">
           <span class="name">{entry.name ?? entry.id ?? entry.workspace}</span> <Time at={entry.at} />
         </span>{" "}
-        <span class="second-line">
-          <span>{formatActivity(entry)}</span> <span class="detail">{entry.message}</span>
-        </span>
+        <span class="second-line">{formatActivity(entry)}</span>
       </button>
+      {message && <p class="row-reason">{message}</p>}
     </div>
   );
 }

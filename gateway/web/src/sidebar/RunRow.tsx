@@ -4,7 +4,7 @@ import { rerun, stopRun } from "../actions";
 import { download } from "../api/http";
 import { runCommands } from "../commands";
 import { formatBytes, formatCommand } from "../format";
-import { runOf } from "../state/runs";
+import { isLive, runOf } from "../state/runs";
 import { detailOf, liveParts } from "../state/steps";
 import { toastOnError } from "../state/toasts";
 import { usage, watchUsage } from "../state/usage";
@@ -27,6 +27,7 @@ export function RunRow({ id, nested }: { id: string; nested: boolean }) {
   const run = runOf(id).value;
   if (!run) return null;
   const detail = detailOf(run);
+  const isReason = !isLive(run) && run.status !== "succeeded";
   const title = [`${run.id}: ${formatCommand(run.argv)}`, detail].filter(Boolean).join("\n");
   return (
     <div class={nested ? "row nested" : "row"}>
@@ -38,7 +39,7 @@ export function RunRow({ id, nested }: { id: string; nested: boolean }) {
         </span>{" "}
         <span class="second-line">
           <Outcome run={run} /> <Duration run={run} />{" "}
-          {run.status === "running" ? <Usage id={id} /> : <span class="detail">{detail}</span>}
+          {run.status === "running" ? <Usage id={id} /> : !isReason && <span class="detail">{detail}</span>}
         </span>
       </button>
       <div class="row-buttons">
@@ -54,6 +55,7 @@ export function RunRow({ id, nested }: { id: string; nested: boolean }) {
         <IconButton icon={Download} label="Download log" onClick={() => toastOnError(download(`runs/${id}/log`))} />
         <IconButton icon={Ellipsis} label="More" onClick={(event) => openMenu(event, runCommands(run))} />
       </div>
+      {isReason && detail && <p class="row-reason">{detail}</p>}
     </div>
   );
 }

@@ -1,10 +1,11 @@
-/** A list of rows of one height, of which only those in view are drawn. */
+/** A list of rows, of which only those in view are drawn. A row has the least height until it has been measured. */
 
 import { useSignal } from "@preact/signals";
 import type { ComponentChild } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 
-const ROW_HEIGHT = 48;
+/** It must match styles/sidebar.css. */
+const LEAST_HEIGHT = 48;
 /** Extra rows rendered beyond each edge, so that scrolling and the arrow keys always find the next row there. */
 const OVERSCAN_ROWS = 6;
 
@@ -25,23 +26,50 @@ function onArrow(event: KeyboardEvent): void {
 }
 
 export function VirtualList<T>({ label, items, keyOf, renderItem: draw, onNearEnd }: Props<T>) {
-  const top = useSignal(0);
-  const box = useRef<HTMLDivElement>(null);
-  const first = Math.max(Math.min(top.value, items.length - 1) - OVERSCAN_ROWS, 0);
-  const end = first + Math.ceil(innerHeight / ROW_HEIGHT) + 2 * OVERSCAN_ROWS;
+  const scrolled = useSignal(0);
+  const heights = useRef(new Map<string | number, number>()).current;
+  const measurements = useSignal(0);
+  const list = useRef<HTMLUListElement>(null);
+  /** Where each row starts, and then where the last one ends. */
+  const tops = useMemo(() => {
+    let top = 0;
+    return [0, ...items.map((item) => (top += heights.get(keyOf(item)) ?? LEAST_HEIGHT))];
+  }, [items, measurements.value]);
+  const scrollTop = Math.min(scrolled.value, tops.at(-2) ?? 0);
+  const first = Math.max(tops.findIndex((top) => top >= scrollTop) - OVERSCAN_ROWS, 0);
+  const end = first + Math.ceil(innerHeight / LEAST_HEIGHT) + 2 * OVERSCAN_ROWS;
+  const drawn = items.slice(first, end);
   const nearEnd = end >= items.length;
   useEffect(() => void (nearEnd && onNearEnd()), [nearEnd, items]);
+
+  useLayoutEffect(() => {
+    const rows = [...list.current!.children] as HTMLElement[];
+    const observer = new ResizeObserver(() => {
+      drawn.forEach((item, index) => {
+        const height = rows[index]!.offsetHeight || LEAST_HEIGHT;
+        if (height === (heights.get(keyOf(item)) ?? LEAST_HEIGHT)) return;
+        heights.set(keyOf(item), height);
+        measurements.value++;
+      });
+    });
+    for (const row of rows) observer.observe(row);
+    return () => observer.disconnect();
+  }, [items, first, end]);
+
+  const onScroll = ({ currentTarget }: { currentTarget: HTMLElement }) =>
+    (scrolled.value = currentTarget.scrollTop - (currentTarget.scrollTop % LEAST_HEIGHT));
   return (
-    <div class="virtual-list" ref={box} onScroll={() => (top.value = Math.floor(box.current!.scrollTop / ROW_HEIGHT))}>
+    <div class="virtual-list" onScroll={onScroll}>
       <ul
         aria-label={label}
-        style={{ height: `${items.length * ROW_HEIGHT}px`, paddingTop: `${first * ROW_HEIGHT}px` }}
+        ref={list}
+        style={{ height: `${tops.at(-1)}px`, paddingTop: `${tops[first]}px` }}
         onKeyDown={onArrow}
       >
-        {items.slice(first, end).map((item, index) => (
+        {drawn.map((item, index) => (
           <li
             key={keyOf(item)}
-            style={{ height: `${ROW_HEIGHT}px` }}
+            style={{ minHeight: `${LEAST_HEIGHT}px` }}
             aria-posinset={first + index + 1}
             aria-setsize={items.length}
           >
