@@ -55,6 +55,8 @@ def test_what_waits_comes_first_and_the_keyboard_visits_each_in_turn(new_window,
     # The tabs are covered, so neither a key nor a shortcut is for them.
     window.keyboard.type("zzz")
     window.keyboard.press("Control+Shift+X")
+    # A control that is clicked does not keep the keyboard from the view.
+    window.show("Runs")
     window.keyboard.press("Escape")
     window.enter("end")
     window.sees("end")

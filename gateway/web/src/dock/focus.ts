@@ -1,5 +1,5 @@
 /**
- * Decides where the keyboard goes. It is in the active terminal, unless:
+ * Decides where the keyboard goes. It is in the active terminal, or in the view that covers the tabs, unless:
  *
  * - a dialog or the menu is open;
  * - it is in a field, or in a terminal in the side bar;
@@ -12,6 +12,7 @@ import { effect, untracked } from "@preact/signals";
 import { activeScreen } from "../commands";
 import { focusHolds } from "../state/focus-holds";
 import { isTouch } from "../state/settings";
+import { view } from "../state/view";
 import { activeContent, dock, pendingFocus } from "../tabs";
 import { ctrlHeld, forwardKey } from "../terminal/keyboard";
 import { screenMounts } from "../terminal/screen-registry";
@@ -29,10 +30,13 @@ function shownScreen() {
   return screen?.shown.peek() ? screen : undefined;
 }
 
+const coveringView = () => (view.peek() ? document.querySelector<HTMLElement>(".main-area > .view") : null);
+
 function isAstray(): boolean {
   const focused = document.activeElement;
   if (document.querySelector(OVERLAYS)) return false;
   if (!focused || focused === document.body) return true;
+  if (coveringView()?.contains(focused)) return false;
   // The terminal of another pane, as after a tab was dropped.
   if (focused.closest(".dock .screen")) return !focused.closest(".dv-active-group");
   return focused === clicked && !focused.matches(FIELDS);
@@ -43,7 +47,7 @@ const hasSelectedText = () => !!getSelection()?.toString();
 
 function settle(): void {
   // On a touch screen, this would open the on-screen keyboard after every tap.
-  if (!isTouch.peek() && !hasSelectedText() && isAstray()) shownScreen()?.terminal.focus();
+  if (!isTouch.peek() && !hasSelectedText() && isAstray()) (coveringView() ?? shownScreen()?.terminal)?.focus();
 }
 
 /** The browser moves the focus, and Preact renders, only after the event that causes it. */
@@ -53,12 +57,13 @@ const settleSoon = () => setTimeout(settle);
 function onKey(event: KeyboardEvent): void {
   pressing = false;
   if (!event.isTrusted || MODIFIERS.includes(event.key) || !isAstray()) return;
-  const terminal = shownScreen()?.terminal;
-  if (!terminal) return void (clicked = null);
+  const [frame, terminal] = [coveringView(), shownScreen()?.terminal];
+  if (!frame && !terminal) return void (clicked = null);
   if (event.defaultPrevented || ((event.ctrlKey || event.metaKey) && hasSelectedText())) return;
   event.stopPropagation();
-  terminal.focus();
-  forwardKey(terminal, event);
+  (frame ?? terminal)!.focus();
+  if (!frame) forwardKey(terminal!, event);
+  else if (!frame.dispatchEvent(new KeyboardEvent(event.type, event))) event.preventDefault();
 }
 
 function onPress(): void {
