@@ -116,3 +116,10 @@ def test_a_wait_and_its_being_seen_outlive_the_services_and_the_run(stack):
     stack.type(asking, "\r")
     assert not stack.wait(asking).attention.seen
     assert stack.call(MarkSeen(asking.id)).attention.seen
+
+
+def test_a_pager_or_an_editor_in_a_terminal_needs_nobody(stack):
+    stack.type(terminal := stack.shell(), "seq 100 | LESS= less\r")
+    stack.expect(terminal, "\n23")
+    paging = reach(stack, terminal, "idle")
+    assert (paging.foreground != "bash", paging.attention) == (True, None)

@@ -48,8 +48,11 @@ def sign_on_screen(shown: ScreenText, mode: InputMode, activity: Activity, quiet
     """Nobody is expected at a `task`, so less is needed to say that it waits. `quiet` is in seconds."""
     reads, guess = activity is Activity.READING and mode is not InputMode.TIMED_KEYS, quiet >= GUESS_SECONDS
     if shown.alternate:
-        waits = guess and (reads or task)
-        return Sign(WAITING, "It shows a full-screen program", full_screen=True) if waits else NO_SIGN
+        # An editor that someone has left open in a terminal does not need them.
+        sign = (
+            Sign(WAITING, "It shows a full-screen program", full_screen=True) if task else Sign(IDLE, full_screen=True)
+        )
+        return sign if guess and (reads or task) else NO_SIGN
     row = "".join(shown.text.split("\n")[shown.cursor.y :][:1])
     before_cursor, text = row.ljust(shown.cursor.x)[: shown.cursor.x], row.strip()
     by_keys = mode in (InputMode.KEYS, InputMode.TIMED_KEYS, InputMode.EDITOR)
