@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.commands import ended_commands, run
+from tests.support.commands import ended_commands, run, type_at_prompt
 from tests.support.runs import refused
 
 POSIX = ["bash", "bash-4", "zsh"]
@@ -56,7 +56,7 @@ def test_a_line_runs_as_written_and_gives_its_own_output_and_code(stack, open_sh
 def test_a_person_and_a_script_share_a_shell(open_shell, shell):
     terminal = open_shell(shell)
     run(terminal, "/bin/true")
-    terminal.write("/bin/echo half")
+    type_at_prompt(terminal, "/bin/echo half")
     with refused("BUSY", "half typed"):
         terminal.exec("/bin/echo never")
     terminal.write(" typed; sh -c 'exit 4'\r")
@@ -64,8 +64,8 @@ def test_a_person_and_a_script_share_a_shell(open_shell, shell):
     assert (typed.line, typed.exit_code) == ("/bin/echo half typed; sh -c 'exit 4'", 4)
     assert terminal.command(2).output == "half typed\n"
 
-    terminal.write("ab\x7f\x7f\r")
-    terminal.write("cd\x7f\x7f")
+    type_at_prompt(terminal, "ab\x7f\x7f\r")
+    type_at_prompt(terminal, "cd\x7f\x7f")
     assert run(terminal, "/bin/echo cleared") == ("cleared\n", 0)
 
     running = terminal.exec("sh -c 'echo started; exec sleep 600'", wait=0).command
@@ -77,7 +77,7 @@ def test_a_person_and_a_script_share_a_shell(open_shell, shell):
     assert terminal.command(4, wait=30).command.exit_code == 130
 
     run(terminal, "/bin/true")
-    terminal.write("/bin/echo 'open\r")
+    type_at_prompt(terminal, "/bin/echo 'open\r")
     with refused("BUSY", "half typed"):
         terminal.exec("/bin/echo never")
     terminal.write("closed'\r")
@@ -94,7 +94,7 @@ def test_it_works_with_starship_and_in_vi_mode(stack, open_shell, shell):
     terminal = open_shell(shell, rc=f"{VI_MODE[shell]}\n{STARSHIP[shell]}")
     assert run(terminal, "sh -c 'echo one; exit 6'") == ("one\n", 6)
     terminal.expect("<6>>")
-    terminal.write("\x1b")
+    type_at_prompt(terminal, "\x1b")
     # A key that follows Escape at once would be taken for Alt and that key.
     terminal.expect(idle=0.6)
     assert run(terminal, "/bin/echo in command mode") == ("in command mode\n", 0)

@@ -4,7 +4,7 @@ import venv
 
 import pytest
 
-from tests.support.commands import ended_commands, run
+from tests.support.commands import ended_commands, run, type_at_prompt
 from tests.support.runs import refused
 
 FAILING = "sh -c 'echo out; exit 3' && true"
@@ -15,7 +15,7 @@ def check(terminal):
     """A failing command has its own line, output and code, both from `exec` and from a person."""
     assert run(terminal, FAILING) == ("out\n", 3)
     number = len(terminal.commands()) + 1
-    terminal.write(FAILING + "\r")
+    type_at_prompt(terminal, FAILING + "\r")
     typed = ended_commands(terminal, number)[-1]
     assert (typed.line, terminal.command(number).output, typed.exit_code) == (FAILING, "out\n", 3)
 

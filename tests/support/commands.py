@@ -16,3 +16,9 @@ def ended_commands(terminal, count):
         return len(found) >= count and found
 
     return until(ended, f"{count} commands to end")
+
+
+def type_at_prompt(terminal, keys):
+    """PowerShell can lose keys that come while it draws its prompt."""
+    terminal.wait(timeout=30, until="idle")
+    terminal.write(keys)

@@ -32,7 +32,8 @@ function Global:__TermbusPrompt {
     if ($function:prompt) { & $function:prompt }
 }
 # An alias goes before a function, so ours comes first even after a command has defined the prompt anew, as a venv's does.
-Set-Alias -Scope Global prompt __TermbusPrompt
+# Set-Alias would load a module, which makes the start a quarter slower.
+$alias:prompt = '__TermbusPrompt'
 
 # Only a program leaves an exit code, and that stays through later commands. A cmdlet that fails leaves an error.
 function Global:__TermbusFailure {
