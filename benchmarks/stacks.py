@@ -19,6 +19,8 @@ _CHAIN = 5
 _POLL_SECONDS = 0.005
 _PROCESSES = 20
 _LINES = 50_000
+# honcho takes over a minute a round.
+_HONCHO_ROUNDS = 3
 _FILES = 50_000
 _FILES_IN_A_FOLDER = 20
 _SETTLE_SECONDS = 10
@@ -84,7 +86,8 @@ def merged_output(bench: Bench) -> Iterator[Row]:
         "termbus": [TERMBUS, "stack", "up", "--auto-ports"],
         "honcho": [str(Path(sys.executable).with_name("honcho")), "start"],
     }
-    took = interleave({name: partial(_read_all, stack, argv) for name, argv in commands.items()}, bench.rounds)
+    rounds = min(bench.rounds, _HONCHO_ROUNDS)
+    took = interleave({name: partial(_read_all, stack, argv) for name, argv in commands.items()}, rounds)
     speed, theirs = took["honcho"].median / took["termbus"].median, f"honcho {took['honcho'].summary('s')}"
     work = f"{_PROCESSES} processes that each print {_LINES:,} lines, merged into a pipe"
     yield Row(work, took["termbus"].summary("s"), theirs, f"{times(speed)} faster", "faster, no line lost", speed > 1)

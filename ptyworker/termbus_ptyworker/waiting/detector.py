@@ -21,8 +21,8 @@ from termbus_workercore.run.substate import IDLE, WAITING, WORKING
 _SOON_SECONDS = QUIET_SECONDS + 0.02
 # After this much quiet there is a look of the run's own: as each kind of sign begins to count, and once in between.
 _LOOKS_AFTER_QUIET = (_SOON_SECONDS, 0.75, GUESS_SECONDS + 0.02)
-# From then on a worker's quiet runs share five looks a second, so that a thousand cost no more than a few do.
-_SECONDS_PER_QUIET_RUN = 0.2
+# From then on a worker's quiet runs share two looks a second, so that a thousand cost no more than a few do.
+_SECONDS_PER_QUIET_RUN = 0.5
 _SHORTEST_QUIET_GAP_SECONDS = 0.5
 # Until a program has read an answer and drawn something, it still shows the old question. It gets this long for that.
 _REACTION_SECONDS = 2.0

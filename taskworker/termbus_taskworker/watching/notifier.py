@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _RECURSIVE = sys.platform != "linux"
 # watchfiles gathers events on a thread of its own, and has to be polled for them. Each poll sleeps this long, and
 # waking for it is most of what an idle watch costs.
-_STEP_MILLISECONDS = 100
+_STEP_MILLISECONDS = 200
 # A watcher cannot be given more folders. So those that come later have a second one, which is quick to make again,
 # until it has this many.
 _MAX_LATER_FOLDERS = 500
