@@ -15,6 +15,7 @@ from functools import cached_property
 
 from msgspec import structs
 
+from termbus.results import SIGNALLED
 from termbus_contracts import events, wire
 from termbus_contracts.config import KIB, MIB
 from termbus_contracts.events import Chunk
@@ -41,7 +42,6 @@ _KEPT_KEYS = 100
 _ENGAGING_KEY = re.compile(rb"[\r\n\x12\x14]|\x1b\[(?:114|116);5u")
 # After output that ends in the middle of a line, PowerShell asks where the cursor is, and starts a new line.
 _FRESH_LINE = b"\x1b[6n\r\n"
-_SIGNALLED = 128
 
 
 class Shell:
@@ -119,7 +119,7 @@ class Shell:
         """The shell is gone. A command that was running, such as `exit 3`, ends as the shell did."""
         code = exit.code if exit else None
         if exit and exit.signal in signal.Signals.__members__:
-            code = _SIGNALLED + signal.Signals[str(exit.signal)]
+            code = SIGNALLED + signal.Signals[str(exit.signal)]
         self._set(end_command(self.state, code, self._run.io.output.end, time.time()))
 
     async def until(self, condition: Callable[[], object], timeout: float | None) -> bool:
