@@ -112,7 +112,7 @@ def test_ending_the_command_ends_its_run_even_while_stdout_is_full(stack):
 def test_ctrl_z_suspends_the_run_and_fg_resumes_it(stack, outer):
     outer.enter("termbus run --id it -c 'echo be$?gun; exec cat'")
     outer.shows("be0gun")
-    child = psutil.Process(stack.call(Get("it")).pid)
+    child = psutil.Process(stack.pid("it"))
     outer.press("C-z")
     outer.shows("Stopped")
     until(lambda: child.status() == psutil.STATUS_STOPPED)

@@ -7,7 +7,7 @@ import zmq
 
 from termbus_contracts.config import MIB
 from termbus_contracts.operations.catalog import GetStatus, ListRuns, Stop
-from termbus_contracts.operations.process import Resize
+from termbus_contracts.operations.process import Input, Resize
 from tests.support.runs import bare_socket, python, refused
 from tests.support.waiting import until
 
@@ -63,6 +63,9 @@ def test_a_client_that_leaves_without_its_replies_still_has_its_requests_carried
 
 def test_unanswered_requests_past_the_clients_limit_are_refused_and_a_keystroke_is_not(stack, dealer):
     deaf, shell = stack.start("sleep", "600", stdin="pipe"), stack.shell()
+    # This fills limits.input_bytes. Otherwise the first few would be answered, each making room for a later one.
+    for _ in range(4):
+        stack.call(Input(deaf.id, bytes(2 * MIB)))
     for ref in range(30):
         dealer.send(request("input", ref, id=deaf.id, data=bytes(3 * MIB), timeout=600))
     dealer.send(request("input", "key", id=shell.id, data=b"x"))

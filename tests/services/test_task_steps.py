@@ -44,8 +44,9 @@ def test_a_stop_answers_once_every_step_has_ended_and_starts_none(stack):
         (task.id, [build.id]),
         (None, [test.id]),
     ]
+    pid = stack.pid(build.id)
     assert stack.call(Stop(task.id)).status == "stopped"
-    assert (statuses(stack, task), alive(build.pid), log(stack)) == (["stopped"] * 3, False, [])
+    assert (statuses(stack, task), alive(pid), log(stack)) == (["stopped"] * 3, False, [])
     assert stack.get(task).blocked_by == []
 
 

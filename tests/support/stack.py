@@ -32,6 +32,8 @@ def program(name, *args):
 
 
 def alive(pid):
+    # psutil would take None for this process.
+    assert pid, "the run's pid has not been reported yet: `Stack.pid` waits for it"
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -110,6 +112,10 @@ class Stack:
 
     def get(self, run):
         return self.call(Get(run.id))
+
+    def pid(self, id):
+        """A process can print, or write a file, before the broker has its worker's report of the start."""
+        return until(lambda: self.call(Get(id)).pid, f"the pid of run {id}")
 
     def wait(self, run, timeout=DEADLINE):
         return self.call(Wait(run.id, timeout=timeout))
