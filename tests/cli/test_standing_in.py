@@ -328,6 +328,12 @@ def test_several_runs_share_one_terminal_and_the_latest_prompt_is_answered_first
     shell.shows("a?")
     (stack.root / "go").touch()
     shell.shows("b?")
+    # Until `b` reads too, keys go to the run that does.
+    leader = psutil.Process(stack.call(Get("b")).pid)
+    until(
+        lambda: any((it.name(), it.status()) == ("head", "sleeping") for it in leader.children(recursive=True)),
+        "b to read",
+    )
     shell.press("for b", "Enter", "for a", "Enter")
     shell.ends(0)
     assert [(stack.root / id).read_text() for id in "ab"] == ["for a\n", "for b\n"]
