@@ -3,9 +3,9 @@
 import sys
 
 from termbus import Client
-from termbus.results import exit_status
 from termbus_cli.paused_groups import print_if_paused
 from termbus_cli.printing import print_json, print_line, print_notice, print_problems
+from termbus_contracts.exit_codes import exit_status
 from termbus_contracts.runs import Run
 
 

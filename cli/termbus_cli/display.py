@@ -3,13 +3,13 @@
 import os
 from contextlib import suppress
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from termbus_cli import console
-from termbus_cli.keyboard_guard import KeyboardGuard
-from termbus_cli.screen_guard import ScreenGuard
-from termbus_contracts.escapes.queries import QueryFilter
 from termbus_contracts.events import Chunk
+
+if TYPE_CHECKING:
+    from termbus_cli.keyboard_guard import KeyboardGuard
 
 STDOUT, STDERR = 1, 2
 
@@ -21,14 +21,22 @@ class Display:
     And on exit, the modes that it set in the user's terminal are reset.
     """
 
-    def __init__(self, *, pty: bool, keep_queries: bool = False, keyboard: KeyboardGuard | None = None) -> None:
+    def __init__(self, *, pty: bool, keep_queries: bool = False, keyboard: "KeyboardGuard | None" = None) -> None:
         """`keep_queries` leaves the queries in for a pipe. By default they go, since a pipe may lead to a terminal.
 
         `keyboard` is that of the `StdinForwarder` that reads the terminal. Without one, the keyboard's modes stay.
         """
-        self._keyboard = keyboard or KeyboardGuard(forwards_keys=False)
-        self._queries = QueryFilter() if pty and not keep_queries else None
-        self._guard = ScreenGuard(self._keyboard) if pty and os.isatty(STDOUT) else None
+        self._keyboard = keyboard
+        self._queries = self._guard = None
+        if pty:
+            # Imported here, so that a run on pipes does not wait for their patterns to compile.
+            from termbus_cli.keyboard_guard import KeyboardGuard
+            from termbus_cli.screen_guard import ScreenGuard
+            from termbus_contracts.escapes.queries import QueryFilter
+
+            self._keyboard = keyboard or KeyboardGuard(forwards_keys=False)
+            self._queries = None if keep_queries else QueryFilter()
+            self._guard = ScreenGuard(self._keyboard) if os.isatty(STDOUT) else None
 
     def show(self, chunk: Chunk) -> None:
         if self._guard:
@@ -43,7 +51,7 @@ class Display:
 
     def update_keyboard(self) -> None:
         """Act on what the terminal has answered about its keyboard."""
-        if changes := self._keyboard.update():
+        if self._keyboard and (changes := self._keyboard.update()):
             console.write_all(STDOUT, changes)
 
     def erase(self) -> None:

@@ -1,10 +1,10 @@
 """Printing what a dry run found."""
 
-from termbus.results import NO_RESULT
 from termbus_cli import console
 from termbus_cli.display import STDERR, STDOUT
 from termbus_cli.printing import command_line, print_json, print_line, print_notice
 from termbus_cli.safe_text import visible
+from termbus_contracts.exit_codes import NO_RESULT
 from termbus_contracts.operations.tasks import DryRunResult
 
 

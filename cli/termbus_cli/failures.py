@@ -8,6 +8,16 @@ from termbus_cli.safe_text import visible
 from termbus_contracts.errors import TermbusError
 
 _NO_ROOM = {errno.ENOSPC: "the disk is full", errno.EDQUOT: "your disk quota is used up"}
+# A verb that exits with a run's code needs one for its own failures that programs do not use.
+OWN_FAILURE = 125
+INTERRUPTED = 130
+
+
+class Interrupted(SystemExit):
+    """Ctrl+C has ended `run`, which stands in for a command."""
+
+    def __init__(self) -> None:
+        super().__init__(INTERRUPTED)
 
 
 def describe(error: TermbusError | OSError) -> str:

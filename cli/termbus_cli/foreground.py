@@ -5,13 +5,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from termbus import Client, Handle
-from termbus.results import NO_RESULT
 from termbus_cli import console
 from termbus_cli.display import Display
 from termbus_cli.job_control import BROKEN_PIPE_CODE, JobControl
 from termbus_cli.paused_groups import print_if_queued
-from termbus_cli.stdin_forwarder import StdinForwarder
-from termbus_cli.viewer import DETACH_KEY, Viewer, interactive, key_byte, print_detached
+from termbus_contracts.exit_codes import NO_RESULT
 
 
 def has_stdin() -> bool:
@@ -38,7 +36,11 @@ class Foreground:
             # It waits for no reader, so this command is only its viewer.
             with console.on_suspend(self._job.suspended):
                 return self.view(fit=False)
-        stdin = StdinForwarder(source=source) if self._forward_stdin else None
+        stdin = None
+        if self._forward_stdin:
+            from termbus_cli.stdin_forwarder import StdinForwarder
+
+            stdin = StdinForwarder(source=source)
         with self._job.stop_on_exit(), ExitStack() as stack:
             stack.enter_context(console.on_suspend(self._job.suspended))
             display = stack.enter_context(Display(pty=handle.run.pty))
@@ -59,6 +61,9 @@ class Foreground:
 
     def view(self, *, fit: bool = True) -> int:
         """Be a viewer of the run, and return the exit code."""
+        from termbus_cli.stdin_forwarder import StdinForwarder
+        from termbus_cli.viewer import DETACH_KEY, Viewer, interactive, key_byte, print_detached
+
         stdin = StdinForwarder(key_byte(DETACH_KEY) if interactive() else b"") if self._forward_stdin else None
         viewer = Viewer(self._client, self._handle, stdin)
         try:

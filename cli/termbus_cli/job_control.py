@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from termbus import Handle
-from termbus.results import NO_RESULT, SIGNALLED, exit_status
 from termbus_cli.printing import print_problems
 from termbus_cli.signals import exit_on_signals, handle_signals
 from termbus_contracts.errors import TermbusError
+from termbus_contracts.exit_codes import NO_RESULT, SIGNALLED, exit_status
 from termbus_contracts.fields import Signal
 from termbus_contracts.runs import Run
 

@@ -4,6 +4,9 @@ import io
 import os
 import sys
 
+from termbus_cli.failures import OWN_FAILURE, Interrupted, discard_stdout, print_failure
+from termbus_cli.quick_imports import quick_imports
+from termbus_contracts.errors import TermbusError
 from termbus_runtime.utf8_mode import reexec_if_ascii
 
 
@@ -11,18 +14,17 @@ def main() -> None:
     reexec_if_ascii()
     _fill_closed_streams()
     _print_any_character()
-    if sys.argv[1:] == ["ls"]:
-        _list_runs()
-        return
-    from termbus_cli.failures import print_failure
-    from termbus_cli.verb_group import Interrupted, termbus
-
     try:
-        termbus.main(sys.argv[1:], prog_name="termbus", windows_expand_args=False)
-    except OSError as error:
-        # `--help` and `--version` print before any verb is invoked.
-        print_failure(error)
-        sys.exit(1)
+        match sys.argv[1:]:
+            # These have no flags to parse, and importing the parser would add a third to their time.
+            case ["ls"]:
+                _list_runs()
+            case ["run", "--", program, *arguments]:
+                _run([program, *arguments])
+            case ["run", program, *arguments] if not program.startswith("-"):
+                _run([program, *arguments])
+            case words:
+                _parse_and_invoke(words)
     except Interrupted:
         from termbus_cli import console
 
@@ -52,19 +54,24 @@ def _print_any_character() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
+def _parse_and_invoke(words: list[str]) -> None:
+    with quick_imports():
+        from termbus_cli.verb_group import termbus
+
+    try:
+        termbus.main(words, prog_name="termbus", windows_expand_args=False)
+    except OSError as error:
+        # `--help` and `--version` print before any verb is invoked.
+        print_failure(error)
+        sys.exit(1)
+
+
 def _list_runs() -> None:
-    """A plain `ls` has nothing to parse, and importing the parser would be a quarter of its time."""
-    import gc
+    with quick_imports():
+        from termbus import Client
+        from termbus_cli.run_list import print_runs, recent_runs
+        from termbus_contracts.operations.catalog import ListRuns
 
-    # Garbage collection during the imports frees nothing, and takes a tenth of this short process's time.
-    gc.disable()
-    from termbus import Client
-    from termbus_cli.failures import discard_stdout, print_failure
-    from termbus_cli.run_list import print_runs, recent_runs
-    from termbus_contracts.errors import TermbusError
-    from termbus_contracts.operations.catalog import ListRuns
-
-    gc.freeze()
     try:
         with Client() as client:
             print_runs(client, *recent_runs(client, ListRuns()))
@@ -73,3 +80,18 @@ def _list_runs() -> None:
             print_failure(error)
         discard_stdout()
         sys.exit(1)
+
+
+def _run(argv: list[str]) -> None:
+    try:
+        with quick_imports():
+            from termbus_cli.piped_foreground import run_without_flags
+
+        sys.exit(run_without_flags(argv))
+    except BrokenPipeError:
+        sys.exit(1)
+    except (TermbusError, OSError) as error:
+        print_failure(error)
+        sys.exit(OWN_FAILURE)
+    except KeyboardInterrupt:
+        raise Interrupted from None

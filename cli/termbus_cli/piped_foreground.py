@@ -8,11 +8,21 @@ from functools import cache
 from termbus import Client, RunOptions, TermbusError
 from termbus.options import Argv
 from termbus_cli import console
-from termbus_cli.foreground import Foreground
+from termbus_cli.foreground import Foreground, has_stdin
 from termbus_cli.foreground_start import start_in_foreground
+from termbus_cli.locale_coercion import undo_locale_coercion
+from termbus_cli.printing import terminal_size
 from termbus_cli.terminal_relay import TerminalRelay, relay_terminal
 
 _QUEUED_POLL_SECONDS = 0.25
+
+
+def run_without_flags(argv: Argv) -> int:
+    """What `termbus run` does when it is given only a command."""
+    undo_locale_coercion()
+    (cols, rows), forward = terminal_size(), has_stdin()
+    options: RunOptions = {"cols": cols, "rows": rows, "stdin": "pipe" if forward else "none"}
+    return run_on_pipes(Client(), argv, options, forward_stdin=forward, lend_terminal=True)
 
 
 def run_on_pipes(client: Client, argv: Argv, options: RunOptions, *, forward_stdin: bool, lend_terminal: bool) -> int:

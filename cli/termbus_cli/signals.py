@@ -4,8 +4,8 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
-from termbus.results import SIGNALLED
 from termbus_cli import console
+from termbus_contracts.exit_codes import SIGNALLED
 
 
 class Terminated(SystemExit):

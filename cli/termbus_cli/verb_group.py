@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from termbus_cli.failures import print_failure
+from termbus_cli.failures import INTERRUPTED, OWN_FAILURE, Interrupted, print_failure
+from termbus_cli.quick_imports import quick_imports
 from termbus_contracts.errors import TermbusError
 
 SECTIONS = {
@@ -19,17 +20,7 @@ SECTIONS = {
 }
 VERBS = [verb for verbs in SECTIONS.values() for verb in verbs]
 
-# These verbs exit with a run's code, so their own failures need a code that programs do not use.
 _EXIT_WITH_RUNS_CODE = ("run", "task", "wait", "exec")
-OWN_FAILURE = 125
-INTERRUPTED = 130
-
-
-class Interrupted(SystemExit):
-    """Ctrl+C has ended `run`, which stands in for a command."""
-
-    def __init__(self) -> None:
-        super().__init__(INTERRUPTED)
 
 
 class VerbGroup(click.Group):
@@ -39,7 +30,8 @@ class VerbGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in VERBS:
             return None
-        command: click.Command = import_module(f"termbus_cli.verbs.{cmd_name}").command
+        with quick_imports():
+            command: click.Command = import_module(f"termbus_cli.verbs.{cmd_name}").command
         return command
 
     def resolve_command(

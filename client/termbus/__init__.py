@@ -65,7 +65,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module 'termbus' has no attribute {name!r}")
-        return getattr(import_module(_MODULES[name]), name)
+        globals()[name] = value = getattr(import_module(_MODULES[name]), name)
+        return value
 
     def __dir__() -> list[str]:
         return __all__

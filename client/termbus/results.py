@@ -1,32 +1,21 @@
 """What a finished run gives, and the errors that say it went wrong."""
 
-import signal
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 from termbus_contracts.errors import TermbusError
+from termbus_contracts.exit_codes import NO_RESULT as NO_RESULT
+from termbus_contracts.exit_codes import SIGNALLED as SIGNALLED
+from termbus_contracts.exit_codes import TIMED_OUT as TIMED_OUT
+from termbus_contracts.exit_codes import exit_status as exit_status
 from termbus_contracts.fields import Record
 from termbus_contracts.runs import Run
 
 if TYPE_CHECKING:
     from termbus_contracts.operations.stacks import StackChange
 
-TIMED_OUT = 124
-NO_RESULT = 125
-SIGNALLED = 128
 # How much of the end of stderr an error quotes: enough to show the cause, without swamping a traceback.
 _QUOTED_BYTES = 1000
-
-
-def exit_status(run: Run) -> int:
-    """An ended run's result as a shell would give it. It is 0 only for a run that succeeded."""
-    if run.status == "succeeded":
-        return 0
-    if run.reason == "timeout":
-        return TIMED_OUT
-    if run.status != "lost" and run.signal and run.signal in signal.Signals.__members__:
-        return SIGNALLED + signal.Signals[run.signal]
-    return run.exit_code or NO_RESULT
 
 
 @dataclass(frozen=True)

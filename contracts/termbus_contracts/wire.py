@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any, TypeVar
 
-import msgpack
 import msgspec
 from msgspec import Meta, Struct
 
@@ -56,6 +55,8 @@ def pack(message: object) -> bytes:
     try:
         return msgspec.msgpack.encode(message)
     except UnicodeEncodeError:
+        import msgpack
+
         return bytes(msgpack.packb(plain(message), unicode_errors=TEXT_ERRORS))
 
 
@@ -64,6 +65,8 @@ def unpack(frame: bytes, shape: type[T]) -> T:
     try:
         message: T = decoder(shape).decode(frame)
     except ValueError:
+        import msgpack
+
         # Text that is not UTF-8 is a UnicodeDecodeError or, from msgspec 0.23, a DecodeError like any other.
         # A frame that is wrong in another way fails again here.
         return convert(msgpack.unpackb(frame, unicode_errors=TEXT_ERRORS), shape)

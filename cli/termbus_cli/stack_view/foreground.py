@@ -15,7 +15,6 @@ from itertools import islice
 from typing import Any
 
 from termbus import Client
-from termbus.results import SIGNALLED
 from termbus_cli import console
 from termbus_cli.display import STDOUT
 from termbus_cli.log_reading import Selection
@@ -28,6 +27,7 @@ from termbus_cli.stack_view.members import label_of, members
 from termbus_cli.stack_view.place import Place, pinned
 from termbus_cli.stack_view.threads import completes, in_thread
 from termbus_contracts.errors import TermbusError
+from termbus_contracts.exit_codes import SIGNALLED
 from termbus_contracts.operations.stacks import StackChange, StackStatus
 from termbus_contracts.runs import Run
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from termbus import Client, Handle, OlderServices
-from termbus.results import NO_RESULT
 from termbus_cli import console
 from termbus_cli.job_control import BROKEN_PIPE_CODE, JobControl
 from termbus_cli.key_filter import KeyFilter
@@ -20,6 +19,7 @@ from termbus_cli.task_view.stages import stages
 from termbus_cli.terminal_relay import TerminalRelay
 from termbus_cli.viewer import DETACH_KEY, Viewer, interactive, key_byte, print_detached
 from termbus_contracts.errors import TermbusError
+from termbus_contracts.exit_codes import NO_RESULT
 from termbus_contracts.runs import Run
 
 _CTRL_C = b"\x03"

@@ -4,6 +4,7 @@ A process can open only its own session's terminal. So each such run gets a PTY 
 the master to the socket that is its `tty_socket`. A thread here relays between those PTYs and the user's terminal.
 """
 
+import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol
@@ -25,6 +26,11 @@ def relay_terminal() -> AbstractContextManager[TerminalRelay | None]:
     Nothing else in this process may read the terminal or set its modes meanwhile.
     """
     if sys.platform != "win32":
+        try:
+            # Tried first, so that a command with no terminal does not import the relay.
+            os.close(os.open("/dev/tty", os.O_RDWR | os.O_NONBLOCK))
+        except OSError:
+            return nullcontext()
         from termbus_cli.terminal_relay.posix.relay import relaying
 
         return relaying()

@@ -5,7 +5,6 @@ import sys
 import click
 
 from termbus import Client, Handle
-from termbus.results import exit_status
 from termbus_cli.arguments import VerbWithWords, find_handle, live_run
 from termbus_cli.autostart import start_if_needed
 from termbus_cli.printing import print_notice, print_problems, terminal_size
@@ -13,6 +12,7 @@ from termbus_cli.run_picker import pick_run
 from termbus_cli.signals import exit_on_signals
 from termbus_cli.stdin_forwarder import StdinForwarder
 from termbus_cli.viewer import DETACH_KEY, Viewer, interactive, key_byte, print_detached, refuse_own_output
+from termbus_contracts.exit_codes import exit_status
 
 
 @click.command("attach", cls=VerbWithWords)

@@ -8,12 +8,12 @@ import time
 import click
 
 from termbus import Chunk, Client, Command, Gap, Handle, Run
-from termbus.results import TIMED_OUT
 from termbus_cli.arguments import Duration, find_handle, json_option, live_run
 from termbus_cli.command_printer import CommandPrinter
+from termbus_cli.failures import OWN_FAILURE
 from termbus_cli.printing import print_json, print_notice
 from termbus_cli.signals import handle_signals
-from termbus_cli.verb_group import OWN_FAILURE
+from termbus_contracts.exit_codes import TIMED_OUT
 from termbus_contracts.operations.commands import Exec
 
 _TICK_SECONDS = 0.1

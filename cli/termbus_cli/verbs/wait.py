@@ -10,7 +10,6 @@ from typing import get_args
 import click
 
 from termbus import Client
-from termbus.results import TIMED_OUT, exit_status
 from termbus_cli.arguments import Duration, any_run, find_run, json_option
 from termbus_cli.printing import (
     format_duration,
@@ -22,6 +21,7 @@ from termbus_cli.printing import (
     signal_or_code,
 )
 from termbus_contracts.errors import TermbusError
+from termbus_contracts.exit_codes import TIMED_OUT, exit_status
 from termbus_contracts.operations.catalog import Get, Until
 from termbus_contracts.runs import Run
 

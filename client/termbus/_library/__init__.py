@@ -3,5 +3,7 @@
 Each operation is a coroutine that does all of its I/O through a Backend. The asyncio backend suspends the coroutine
 while it waits. The blocking backend blocks instead, so the coroutine runs to its end in one step, with no event loop.
 
-`termbus ls` imports all of this and has to start quickly, so slow imports (logging, subprocess) are made where needed.
+`termbus ls` and `termbus run` import all of this and have to start quickly, so slow imports (logging, subprocess) are
+made where needed. For the same reason, what only some operations use is named through its package, as in
+`termbus.Result`, which imports it on first use.
 """

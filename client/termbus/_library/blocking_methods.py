@@ -1,5 +1,7 @@
 """Turns operations into the plain methods of Client and Handle, keeping their signatures and docstrings."""
 
+from __future__ import annotations
+
 from collections.abc import AsyncGenerator, Callable, Generator
 from functools import wraps
 from typing import Concatenate, Generic, ParamSpec, TypeVar

@@ -1,5 +1,7 @@
 """The operations of a client, other than those that start runs."""
 
+from __future__ import annotations
+
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from functools import partial
@@ -11,13 +13,12 @@ from termbus._library.request_building import absolute, folder
 from termbus._library.starting import take_lease
 from termbus._library.tracked_run import TrackedRun
 from termbus.options import Word
+from termbus_contracts import operations
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.events import ACTIVITY, Activity
 from termbus_contracts.fields import Signal
 from termbus_contracts.operations.catalog import Find, Get, ListActivity, ListRuns, Remove, Rename, Stop
 from termbus_contracts.operations.process import Kill, NamedProcess
-from termbus_contracts.operations.tasks import ListProfiles, ProfileInfo
-from termbus_contracts.operations.workspaces import AddWorkspace, ListWorkspaces, RemoveWorkspace, Workspace
 from termbus_contracts.runs import Run
 
 Status = Literal["queued", "running", "succeeded", "failed", "stopped", "lost", "skipped"]
@@ -115,9 +116,9 @@ async def open(backend: Backend, target: Word) -> None:
     await backend.run_blocking(partial(open_default, target))
 
 
-async def profiles(backend: Backend) -> list[ProfileInfo]:
+async def profiles(backend: Backend) -> list[operations.tasks.ProfileInfo]:
     """The launchers in the config, and the built-in ones that are installed."""
-    return (await backend.call(ListProfiles())).profiles
+    return (await backend.call(operations.tasks.ListProfiles())).profiles
 
 
 async def activity(
@@ -142,16 +143,18 @@ async def follow_activity(backend: Backend, *, after: int | None = None) -> Asyn
                     yield entry
 
 
-async def workspaces(backend: Backend) -> list[Workspace]:
+async def workspaces(backend: Backend) -> list[operations.workspaces.Workspace]:
     """Every workspace, oldest first."""
-    return (await backend.call(ListWorkspaces())).workspaces
+    return (await backend.call(operations.workspaces.ListWorkspaces())).workspaces
 
 
-async def add_workspace(backend: Backend, root: Word, *, id: str | None = None, default: bool = False) -> Workspace:
+async def add_workspace(
+    backend: Backend, root: Word, *, id: str | None = None, default: bool = False
+) -> operations.workspaces.Workspace:
     """Make a folder a workspace, and with `default` the default one. A folder that already is one gives that one."""
-    return await backend.call(AddWorkspace(absolute(root), id, default=default))
+    return await backend.call(operations.workspaces.AddWorkspace(absolute(root), id, default=default))
 
 
-async def remove_workspace(backend: Backend, id: str) -> Workspace:
+async def remove_workspace(backend: Backend, id: str) -> operations.workspaces.Workspace:
     """Stop a workspace's runs and forget it. Its folder is not touched."""
-    return await backend.call(RemoveWorkspace(id))
+    return await backend.call(operations.workspaces.RemoveWorkspace(id))

@@ -1,6 +1,6 @@
 """Output as lines of text."""
 
-from termbus_contracts.escapes.stripping import strip_escapes
+import termbus
 from termbus_contracts.events import Chunk
 
 # Output without line feeds is passed on in pieces of about this size, so that memory stays flat.
@@ -34,4 +34,4 @@ class LineSplitter:
 
 
 def as_text(line: bytes, *, strip_colors: bool) -> str:
-    return (strip_escapes(line) if strip_colors else line).rstrip(b"\r\n").decode(errors="replace")
+    return (termbus.strip_escapes(line) if strip_colors else line).rstrip(b"\r\n").decode(errors="replace")

@@ -4,12 +4,11 @@ import math
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
+import termbus
 from termbus._bus.reassembly import Gap
 from termbus._library.lines import LineSplitter, as_text
 from termbus._library.run_logging import OutputLogger, log_end
 from termbus._library.tracked_run import TrackedRun
-from termbus.results import OutputLost, Result
-from termbus_contracts.escapes.stripping import strip_escapes
 from termbus_contracts.events import Chunk
 from termbus_contracts.fields import Record
 from termbus_contracts.operations.output import (
@@ -98,7 +97,7 @@ async def chunks(
             elif isinstance(item, Gap):
                 cause = f"{item.end - item.offset} bytes of the output of run {tracked.run.id} are no longer in its log"
                 hint = "read sooner, use `stream`, or raise the log's size under [limits]"
-                raise OutputLost(f"{cause}: {hint}", item.end)
+                raise termbus.OutputLost(f"{cause}: {hint}", item.end)
             if on_record and tracked.run.record_count > reported:
                 for record in await records(tracked, reported):
                     reported += 1
@@ -166,20 +165,20 @@ class ResultCollector:
         if self._on_record:
             self._on_record(record)
 
-    def result(self, run: Run, *, check: bool, strip_colors: bool) -> Result:
+    def result(self, run: Run, *, check: bool, strip_colors: bool) -> "termbus.Result":
         stdout, stderr = b"".join(self._stdout), b"".join(self._stderr)
         if strip_colors:
-            stdout, stderr = strip_escapes(stdout), strip_escapes(stderr)
-        result = Result(run, stdout, stderr, self._records)
+            stdout, stderr = termbus.strip_escapes(stdout), termbus.strip_escapes(stderr)
+        result = termbus.Result(run, stdout, stderr, self._records)
         return check_complete(result) if check else result
 
 
-def check_complete(result: Result) -> Result:
+def check_complete(result: "termbus.Result") -> "termbus.Result":
     """Raise unless the run succeeded and none of its input or output is missing."""
     run = result.check().run
     if run.incomplete:
         cause = "; ".join(run.warnings) or "its worker died while it ran"
-        raise OutputLost(
+        raise termbus.OutputLost(
             f"run {run.id} succeeded, but some of its input or output may be missing: {cause}", run.end_offset
         )
     return result
@@ -192,7 +191,7 @@ async def result(
     strip_colors: bool = False,
     on_output: OnOutput | None = None,
     on_record: OnRecord | None = None,
-) -> Result:
+) -> "termbus.Result":
     """Wait for the run's end, and collect its output and its records from the start."""
     collector = ResultCollector(on_output, on_record)
     async with aclosing(chunks(tracked, on_record=collector.add_record)) as output:

@@ -1,5 +1,7 @@
 """Operations on saved tasks. Each is about one folder: `cwd`, a `workspace`, or else the current one."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -11,34 +13,24 @@ from termbus._library.request_building import environment, folder, to_builtins
 from termbus._library.starting import launch_with_traits, take_lease
 from termbus._library.tracked_run import TrackedRun
 from termbus.options import Argv, Word
-from termbus_contracts import wire
+from termbus_contracts import operations, wire
 from termbus_contracts.errors import TermbusError
-from termbus_contracts.operations.tasks import (
-    DeleteTask,
-    DryRun,
-    DryRunResult,
-    GetTask,
-    ListTasks,
-    RunTask,
-    SaveTask,
-    TaskDetails,
-    TaskInfo,
-    TaskList,
-)
 
 
 async def tasks(
     backend: Backend, *, cwd: Word | None = None, workspace: str | None = None, search_up: bool = False
-) -> TaskList:
+) -> operations.tasks.TaskList:
     """The saved and discovered tasks of a folder. `search_up` adds those above it, up to the repository's root."""
-    return await backend.call(ListTasks(search_up, cwd=folder(cwd, workspace), workspace=workspace))
+    return await backend.call(operations.tasks.ListTasks(search_up, cwd=folder(cwd, workspace), workspace=workspace))
 
 
 async def get_task(
     backend: Backend, name: str, *, cwd: Word | None = None, workspace: str | None = None, search_up: bool = False
-) -> TaskDetails:
+) -> operations.tasks.TaskDetails:
     """One task, with its inputs and, if termbus.toml has it, its whole definition."""
-    return await backend.call(GetTask(name=name, cwd=folder(cwd, workspace), workspace=workspace, search_up=search_up))
+    return await backend.call(
+        operations.tasks.GetTask(name=name, cwd=folder(cwd, workspace), workspace=workspace, search_up=search_up)
+    )
 
 
 async def save_task(
@@ -50,16 +42,18 @@ async def save_task(
     workspace: str | None = None,
     replace: bool = False,
     merge: bool = False,
-) -> TaskInfo:
+) -> operations.tasks.TaskInfo:
     """Write a task's fields to termbus.toml. One that exists needs `replace`, or `merge` to keep its other fields."""
     fields = {"name": name, "task": to_builtins(task), "replace": replace, "merge": merge}
-    request = wire.validate(fields | {"cwd": folder(cwd, workspace), "workspace": workspace}, SaveTask, "the task")
+    request = wire.validate(
+        fields | {"cwd": folder(cwd, workspace), "workspace": workspace}, operations.tasks.SaveTask, "the task"
+    )
     return await backend.call(request.with_given_fields(task))
 
 
 async def delete_task(backend: Backend, name: str, *, cwd: Word | None = None, workspace: str | None = None) -> None:
     """Remove a task from termbus.toml."""
-    await backend.call(DeleteTask(name=name, cwd=folder(cwd, workspace), workspace=workspace))
+    await backend.call(operations.tasks.DeleteTask(name=name, cwd=folder(cwd, workspace), workspace=workspace))
 
 
 async def start_task(
@@ -91,7 +85,7 @@ async def start_task(
     `backpressure` are as for `start`, for the task's own run. With `step_backpressure` each step waits for a reader
     too, which must come within 30 s, from `handle(id, backpressure=True)`. `stderr` and `tty_*` are for steps on pipes.
     """
-    request = RunTask(
+    request = operations.tasks.RunTask(
         **_task_fields(name, cwd, workspace, args, inputs, search_up),
         env=environment(env, pty=pty),
         cols=cols,
@@ -120,10 +114,10 @@ async def dry_run_task(
     args: Argv = (),
     inputs: Mapping[str, str] | None = None,
     search_up: bool = False,
-) -> DryRunResult:
+) -> operations.tasks.DryRunResult:
     """Tell what a saved task would start, and run its `dry_run` command if it has one."""
     fields = _task_fields(name, cwd, workspace, args, inputs, search_up)
-    request = DryRun(**fields, env=environment(env, pty=True))
+    request = operations.tasks.DryRun(**fields, env=environment(env, pty=True))
     return await with_optional_fields(backend.call, request, **inherited_fields(request))
 
 

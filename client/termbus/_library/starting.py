@@ -1,5 +1,7 @@
 """Operations that start runs."""
 
+from __future__ import annotations
+
 import os
 import sys
 import weakref
@@ -10,6 +12,7 @@ from typing import Unpack
 
 from msgspec import structs
 
+import termbus
 from termbus._library import run_control
 from termbus._library.backend import Backend
 from termbus._library.caller_traits import inherited_fields
@@ -23,11 +26,10 @@ from termbus._library.sole_reader import SoleReader
 from termbus._library.stdout_reader import StdoutReader
 from termbus._library.tracked_run import TrackedRun
 from termbus.options import Argv, RunOptions, Word
-from termbus.results import Result
+from termbus_contracts import operations
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Request
 from termbus_contracts.operations.catalog import FindOrRun, Rerun
-from termbus_contracts.operations.tasks import DryRun, DryRunResult, RunTask
 from termbus_contracts.runs import Run, RunSpec
 
 # Most commands end within this time, and are then collected with no subscription and no lease.
@@ -51,7 +53,9 @@ async def launch(backend: Backend, request: Request[Run]) -> TrackedRun:
     return tracked
 
 
-async def launch_with_traits(backend: Backend, request: RunSpec | RunTask, pass_fds: Sequence[int] = ()) -> TrackedRun:
+async def launch_with_traits(
+    backend: Backend, request: RunSpec | operations.tasks.RunTask, pass_fds: Sequence[int] = ()
+) -> TrackedRun:
     """Start it with the caller's traits, wherever it sets none itself."""
     send, fields = partial(launch, backend), inherited_fields(request)
     if not pass_fds:
@@ -143,7 +147,7 @@ async def run(
     on_output: OnOutput | None = None,
     on_record: OnRecord | None = None,
     **options: Unpack[RunOptions],
-) -> Result:
+) -> termbus.Result:
     """Run a command to its end, and collect its output and its records.
 
     With `check`, anything but success raises RunFailed. A `timeout` that passes raises RunTimedOut in any case.
@@ -209,7 +213,7 @@ async def rerun(
     return await with_optional_fields(partial(launch, backend), request, caller_env=caller_environment())
 
 
-async def dry_run(backend: Backend, argv: Argv = (), **options: Unpack[RunOptions]) -> DryRunResult:
+async def dry_run(backend: Backend, argv: Argv = (), **options: Unpack[RunOptions]) -> operations.tasks.DryRunResult:
     """Tell what `start` would start, and start nothing."""
     spec = make_spec(argv, options)
-    return await backend.call(DryRun(spec=spec, cwd=spec.cwd, workspace=spec.workspace))
+    return await backend.call(operations.tasks.DryRun(spec=spec, cwd=spec.cwd, workspace=spec.workspace))

@@ -3,10 +3,10 @@
 It reaches end-of-file only if the run succeeded, so the output of a failed run is never mistaken for a whole file.
 """
 
+import termbus
 from termbus._library.run_control import interrupt_on_error
 from termbus._library.run_output import OnOutput, check_complete
 from termbus._library.sole_reader import SoleReader
-from termbus.results import Result
 from termbus_contracts.config import KIB
 
 # The cause of a failure is at the end of stderr.
@@ -30,7 +30,7 @@ class StdoutReader:
                 if self._on_stderr:
                     self._on_stderr(chunk)
         await self.aclose()
-        check_complete(Result(self.tracked.run, stderr=self.stderr))
+        check_complete(termbus.Result(self.tracked.run, stderr=self.stderr))
         return b""
 
     async def aclose(self) -> None:
