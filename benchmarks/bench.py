@@ -6,13 +6,15 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
+from benchmarks.figures import Samples, interleave
 from termbus._bus.home import Home
 from termbus_runtime.service_info import find_services
 from tests.support.installs import Venv, build_release
@@ -22,15 +24,36 @@ from tests.support.waiting import until
 SHELL = ["env", "PS1=$ ", "bash", "--norc", "--noediting"]
 LOG_BYTES = 36_000_000
 
+_SLOW_ROUNDS = 3
 _LEVELS = ("\x1b[32mINFO \x1b[0m", "\x1b[33mWARN \x1b[0m", "\x1b[1;31mERROR\x1b[0m", "\x1b[2mDEBUG\x1b[0m")
 _WORDS = ("request", "served", "cache", "miss", "retry", "worker", "query", "rows", "socket", "closed", "in", "for")
 
 
+class Options(NamedTuple):
+    rounds: int
+    runs: int
+    release: bool
+
+
 class Bench(ExitStack[None]):
-    def __init__(self, folder: Path, rounds: int) -> None:
+    def __init__(self, folder: Path, options: Options) -> None:
         super().__init__()
         self.folder = folder
-        self.rounds = rounds
+        self.options = options
+        self.rounds = options.rounds
+        self.command = TERMBUS
+        """The program that is measured."""
+
+    def part(self, name: str) -> "Bench":
+        """One with a folder of its own, which can end before this one."""
+        (folder := self.folder / name).mkdir()
+        return Bench(folder, self.options)
+
+    def interleave_slow(self, contenders: Mapping[str, Callable[[], float]]) -> dict[str, Samples]:
+        """For a peer that takes a quarter of a minute or more a round."""
+        if self.options.runs > 1:
+            return interleave(contenders, 1, warm_up=False)
+        return interleave(contenders, min(self.rounds, _SLOW_ROUNDS))
 
     @cached_property
     def log(self) -> Path:
@@ -50,9 +73,9 @@ class Bench(ExitStack[None]):
     def release(self, config: str = "") -> Any:
         return self.termbus("release", config, self.release_venv.termbus)
 
-    def termbus(self, name: str = "termbus", config: str = "", command: str = TERMBUS) -> Any:
+    def termbus(self, name: str = "termbus", config: str = "", command: str = "") -> Any:
         (folder := self.folder / name).mkdir()
-        stack = Stack(folder, command)
+        stack = Stack(folder, command or self.command)
         stack.configure(config)
         self.callback(stack.close)
         return stack.up()

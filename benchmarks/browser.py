@@ -100,8 +100,14 @@ def pages(bench: Bench) -> Iterator[Row]:
         ("`yes` for 3 s in Chromium, from Ctrl+C to the prompt", interrupt, 10),
     ):
         ours, theirs, speed = compare(measure)
-        yield Row(work, ours, theirs, f"{times(speed)} faster", f"at least {times(target)}", speed >= target)
+        yield Row(work, ours, theirs, f"{times(speed)} faster", f"at least {times(target)}", speed >= target, speed)
     ours, theirs, speed = compare(keystroke)
     yield Row(
-        "keystroke to paint in Chromium", ours, theirs, times(1 / speed), f"within {times(1.1)}", 1 / speed <= 1.1
+        "keystroke to paint in Chromium",
+        ours,
+        theirs,
+        times(1 / speed),
+        f"within {times(1.1)}",
+        1 / speed <= 1.1,
+        1 / speed,
     )

@@ -22,6 +22,9 @@ _START_UP_FILES = {
     "pwsh": (".config/powershell/profile.ps1", f"function prompt {{ '{_PROMPT} ' }}"),
 }
 _PAUSE_SECONDS = 0.02
+_KEY = "Z"
+# pwsh takes over half a second to start, give or take 30 ms. With 70 starts, a median is good to about 5 ms.
+_STARTS_A_ROUND = 10
 
 
 def shell_integration(bench: Bench) -> Iterator[Row]:
@@ -43,7 +46,7 @@ def _exec(bench: Bench, stack: Any) -> Row:
         took = interleave({name: partial(after_a_pause, work) for name, work in contenders.items()}, 20 * bench.rounds)
     more, theirs = took["exec"].median - took["bash"].median, f"`bash -c true` {took['bash'].summary('ms', 1000)}"
     work, ours = "`exec true` in a warm shell, through the library", took["exec"].summary("ms", 1000)
-    return Row(work, ours, theirs, f"{more * 1000:.1f} ms more", "within 10 ms", more < 0.01)
+    return Row(work, ours, theirs, f"{more * 1000:.1f} ms more", "within 10 ms", more < 0.01, more * 1000, " ms")
 
 
 def _flood(bench: Bench, stacks: dict[str, Any]) -> Row:
@@ -56,7 +59,7 @@ def _flood(bench: Bench, stacks: dict[str, Any]) -> Row:
     rates = interleave({name: partial(rate, stack) for name, stack in stacks.items()}, 3 * bench.rounds)
     ratio, theirs = rates["with"].median / rates["without"].median, f"without {rates['without'].summary('MB/s')}"
     work = "the 36 MB flood in bash, with shell integration"
-    return Row(work, rates["with"].summary("MB/s"), theirs, times(ratio), "within 3%", ratio >= 0.97)
+    return Row(work, rates["with"].summary("MB/s"), theirs, times(ratio), "within 3%", ratio >= 0.97, ratio)
 
 
 def _start(bench: Bench, stacks: dict[str, Any], shell: str) -> Row:
@@ -75,11 +78,13 @@ def _start(bench: Bench, stacks: dict[str, Any], shell: str) -> Row:
             env={"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"},
         )
         stack.expect(run, _PROMPT)
+        stack.type(run, _KEY)
+        stack.expect(run, _KEY)
         took = time.perf_counter() - began
         stack.call(Remove(run.id, force=True))
         return took
 
-    took = interleave({name: partial(seconds, stack) for name, stack in stacks.items()}, 2 * bench.rounds)
+    took = interleave({name: partial(seconds, stack) for name, stack in stacks.items()}, _STARTS_A_ROUND * bench.rounds)
     more, theirs = took["with"].median - took["without"].median, f"without {took['without'].summary('ms', 1000)}"
-    work, ours = f"opening {shell} with shell integration, to its prompt", took["with"].summary("ms", 1000)
-    return Row(work, ours, theirs, f"{more * 1000:.0f} ms more", "within 20 ms", more <= 0.02)
+    work, ours = f"opening {shell} with shell integration, until it echoes a key", took["with"].summary("ms", 1000)
+    return Row(work, ours, theirs, f"{more * 1000:.0f} ms more", "within 20 ms", more <= 0.02, more * 1000, " ms")

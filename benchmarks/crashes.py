@@ -21,4 +21,6 @@ def random_kills(bench: Bench) -> Iterator[Row]:
         "; ".join(f"{name} {counts[name]}" for name in ("right", "stopped by down", "lost")),
         "none wrong, doubled, short or orphaned",
         True,
+        counts["lost"],
+        " lost",
     )

@@ -159,8 +159,7 @@ _NEIGHBOURS: dict[str, Callable[[Any], Client]] = {
 
 def beside_neighbours(bench: Bench) -> Iterator[Row]:
     for number, (name, prepare) in enumerate(_NEIGHBOURS.items()):
-        (folder := bench.folder / str(number)).mkdir()
-        with Bench(folder, bench.rounds) as own:
+        with bench.part(str(number)) as own:
             yield _measure(name, own.termbus(), prepare)
 
 
@@ -179,6 +178,8 @@ def _measure(name: str, stack: Any, prepare: Callable[[Any], Client]) -> Row:
         f"slowest {max(echoes) * 1000:.0f} ms; a service grew by {growth / 1e6:.0f} MB; {replaced} replaced",
         f"under {_TARGET_SECONDS * 1000:.0f} ms and {_TARGET_BYTES / 1e6:.0f} MB; none",
         max(echoes) < _TARGET_SECONDS and growth < _TARGET_BYTES and not replaced,
+        max(echoes) * 1000,
+        " ms",
     )
 
 

@@ -39,17 +39,21 @@ def idle_terminals(bench: Bench) -> Iterator[Row]:
     stack = bench.termbus()
     time.sleep(_SETTLE_SECONDS / 4)
     memory = _megabytes(services(stack))
-    yield Row("all services, idle, memory (PSS)", f"{memory:.0f} MB", "", "", "under 100 MB", memory < 100)
+    yield Row(
+        "all services, idle, memory (PSS)", f"{memory:.0f} MB", "", "", "under 100 MB", memory < 100, memory, " MB"
+    )
     opening = [timed(lambda: stack.expect(stack.start(*SHELL, kind="terminal"), "$ ")) for _ in range(1000)]
     time.sleep(_SETTLE_SECONDS)
     share = idle_share(stack, _IDLE_SECONDS)
     memory = _megabytes(services(stack))
-    yield Row("1,000 idle terminals, memory (PSS)", f"{memory:.0f} MB", "", "", "under 300 MB", memory < 300)
-    yield Row("the same, processor", f"{share:.2%} of a core", "", "", "under 1%", share < 0.01)
+    yield Row(
+        "1,000 idle terminals, memory (PSS)", f"{memory:.0f} MB", "", "", "under 300 MB", memory < 300, memory, " MB"
+    )
+    yield Row("the same, processor", f"{share:.2%} of a core", "", "", "under 1%", share < 0.01, share * 100, "%")
     first, last = Samples(opening[:_SAMPLE]), Samples(opening[-_SAMPLE:])
     ratio, theirs = last.median / first.median, f"the first {_SAMPLE} {first.summary('ms', 1000)}"
     work = f"the same, opening one of the last {_SAMPLE}, to its prompt"
-    yield Row(work, last.summary("ms", 1000), theirs, times(ratio), f"under {times(2)}", ratio < 2)
+    yield Row(work, last.summary("ms", 1000), theirs, times(ratio), f"under {times(2)}", ratio < 2, ratio)
 
 
 def full_scrollback(bench: Bench) -> Iterator[Row]:
@@ -77,7 +81,9 @@ def _scrollback_of(bench: Bench, cols: int, fill: str) -> Row:
     # It would share pages with the next one, which lowers that one's PSS.
     stack.down()
     work, share = f"200 idle terminals with full scrollback, {cols} columns, memory (PSS)", ours / theirs
-    return Row(work, f"{ours:.0f} MB", f"tmux {theirs:.0f} MB", f"{share:.0%}", "under 30%", share < 0.3)
+    return Row(
+        work, f"{ours:.0f} MB", f"tmux {theirs:.0f} MB", f"{share:.0%}", "under 30%", share < 0.3, share * 100, "%"
+    )
 
 
 def long_history(bench: Bench) -> Iterator[Row]:
@@ -96,7 +102,9 @@ def long_history(bench: Bench) -> Iterator[Row]:
         took = interleave({name: partial(measure, stack) for name, stack in stacks.items()}, more * bench.rounds)
         ours, theirs = took["100,000"].summary("ms", 1000), f"with 100 {took['100'].summary('ms', 1000)}"
         ratio = took["100,000"].median / took["100"].median
-        yield Row(f"{work} with 100,000 ended runs", ours, theirs, times(ratio), f"within {times(1.5)}", ratio <= 1.5)
+        yield Row(
+            f"{work} with 100,000 ended runs", ours, theirs, times(ratio), f"within {times(1.5)}", ratio <= 1.5, ratio
+        )
     yield _beside_a_search(stacks["100,000"])
 
 
@@ -113,7 +121,9 @@ def _beside_a_search(stack: Any) -> Row:
 
     slowest = Samples(slowest_status() for _ in range(_SEARCHES))
     work = "the slowest request to the broker during `ls SEARCH` of 100,000 runs"
-    return Row(work, slowest.summary("ms", 1000), "", "", "under 5 ms", slowest.median < 0.005)
+    return Row(
+        work, slowest.summary("ms", 1000), "", "", "under 5 ms", slowest.median < 0.005, slowest.median * 1000, " ms"
+    )
 
 
 def _with_history(bench: Bench, count: int) -> Any:

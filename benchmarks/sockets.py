@@ -35,7 +35,7 @@ def address_of(stack: Any, run: Any) -> Address:
 
 def _shell_openers(bench: Bench) -> dict[str, OpenShell]:
     """For each server, a context manager that gives the address of a new shell."""
-    stacks = {"termbus": bench.termbus(), "release": bench.release()}
+    stacks = {"termbus": bench.termbus()} | ({"release": bench.release()} if bench.options.release else {})
     ports = {"ttyd": bench.ttyd(), "terminado": bench.terminado()}
 
     @contextmanager
@@ -72,7 +72,7 @@ def flood(bench: Bench) -> Iterator[Row]:
         name: partial(through, at) for name, at in _shell_openers(bench).items()
     }
     rates = interleave(contenders | {"bare PTY": partial(_bare_rate, bench.log)}, bench.rounds)
-    ours, release = rates.pop("termbus"), rates.pop("release")
+    ours, release = rates.pop("termbus"), rates.pop("release", None)
     ratio, share = ours.median / rates["ttyd"].median, ours.median / rates["bare PTY"].median
     yield Row(
         "`cat` of a 36 MB coloured log in a PTY task, every byte to a WebSocket",
@@ -81,8 +81,9 @@ def flood(bench: Bench) -> Iterator[Row]:
         f"{times(ratio)} ttyd, {share:.0%} of a bare PTY",
         f"at least {times(1.1)} ttyd",
         ratio >= 1.1,
+        ratio,
     )
-    yield against_release(ours, release, "MB/s", higher_is_better=True)
+    yield from against_release(ours, release, "MB/s", higher_is_better=True)
 
 
 def _bare_rate(log: Path) -> float:
@@ -122,7 +123,7 @@ def echo(bench: Bench) -> Iterator[Row]:
     for work, measure, target in (("quiet", quiet, 3), ("while another terminal floods", beside_a_flood, 3.5)):
         contenders = {name: partial(measure, open_shell) for name, open_shell in openers.items()}
         echoes = interleave(contenders | (floor if measure is quiet else {}), bench.rounds)
-        ours, release = echoes.pop("termbus"), echoes.pop("release")
+        ours, release = echoes.pop("termbus"), echoes.pop("release", None)
         ratio = ours.median / echoes["ttyd"].median
         theirs = "; ".join(f"{name} {samples.summary('ms', 1000)}" for name, samples in echoes.items())
         yield Row(
@@ -132,8 +133,9 @@ def echo(bench: Bench) -> Iterator[Row]:
             f"{times(ratio)} ttyd",
             f"within {times(target)}",
             ratio <= target,
+            ratio,
         )
-        yield against_release(ours, release, "ms", 1000)
+        yield from against_release(ours, release, "ms", 1000)
 
 
 @contextmanager
@@ -179,7 +181,7 @@ def pause(bench: Bench) -> Iterator[Row]:
         took = interleave({name: lambda n=name, s=service: asyncio.run(seconds(n, s)) for name in stacks}, bench.rounds)
         ratio, theirs = took["termbus"].median / took["release"].median, took["release"].summary("ms", 1000)
         work, ours = f"a shell's pause when {service} is killed", took["termbus"].summary("ms", 1000)
-        yield Row(work, ours, f"the release {theirs}", times(ratio), "at most a third", ratio <= 1 / 3)
+        yield Row(work, ours, f"the release {theirs}", times(ratio), "at most a third", ratio <= 1 / 3, ratio)
 
 
 def attach(bench: Bench) -> Iterator[Row]:
@@ -210,4 +212,5 @@ def attach(bench: Bench) -> Iterator[Row]:
         times(ratio),
         "within 20%",
         abs(ratio - 1) <= 0.2,
+        ratio,
     )

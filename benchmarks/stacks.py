@@ -19,8 +19,6 @@ _CHAIN = 5
 _POLL_SECONDS = 0.005
 _PROCESSES = 20
 _LINES = 50_000
-# honcho takes over a minute a round.
-_HONCHO_ROUNDS = 3
 _FILES = 50_000
 _FILES_IN_A_FOLDER = 20
 _SETTLE_SECONDS = 10
@@ -74,6 +72,8 @@ def chain(bench: Bench) -> Iterator[Row]:
         f"{beyond:.2f} s more",
         "within 0.4 s",
         beyond <= 0.4,
+        beyond,
+        " s",
     )
 
 
@@ -86,11 +86,12 @@ def merged_output(bench: Bench) -> Iterator[Row]:
         "termbus": [TERMBUS, "stack", "up", "--auto-ports"],
         "honcho": [str(Path(sys.executable).with_name("honcho")), "start"],
     }
-    rounds = min(bench.rounds, _HONCHO_ROUNDS)
-    took = interleave({name: partial(_read_all, stack, argv) for name, argv in commands.items()}, rounds)
+    took = bench.interleave_slow({name: partial(_read_all, stack, argv) for name, argv in commands.items()})
     speed, theirs = took["honcho"].median / took["termbus"].median, f"honcho {took['honcho'].summary('s')}"
     work = f"{_PROCESSES} processes that each print {_LINES:,} lines, merged into a pipe"
-    yield Row(work, took["termbus"].summary("s"), theirs, f"{times(speed)} faster", "faster, no line lost", speed > 1)
+    yield Row(
+        work, took["termbus"].summary("s"), theirs, f"{times(speed)} faster", "faster, no line lost", speed > 1, speed
+    )
 
 
 def _read_all(stack: Any, argv: list[str]) -> float:
@@ -134,4 +135,4 @@ def idle_watching(bench: Bench) -> Iterator[Row]:
     last.write_text("changed")
     until(lambda: f"{last.name} changed" in stack.cli("stack", "status").stdout, "a restart")
     work = f"an idle stack of {_PROCESSES}, watching {_FILES:,} files"
-    yield Row(work, f"{share:.2%} of a core", "", "", "under 1%", share < 0.01)
+    yield Row(work, f"{share:.2%} of a core", "", "", "under 1%", share < 0.01, share * 100, "%")

@@ -17,15 +17,12 @@ import psutil
 
 from benchmarks.bench import Bench, services
 from benchmarks.figures import Row, against_release, interleave, timed, times
-from tests.support.stack import TERMBUS
 from tests.support.waiting import until
 
 _TASKS = 200
 _AT_ONCE = 4
 _DISK_RUNS = 500
 _GIGABYTE = 10**9
-# pueue takes a quarter of a minute a round.
-_PUEUE_ROUNDS = 3
 
 
 def _run(*argv: str | Path, env: dict[str, str] | None = None) -> str:
@@ -41,7 +38,9 @@ def _through_the_library(python: str, stack: Any) -> float:
 def many_small(bench: Bench) -> Iterator[Row]:
     config = f"[groups]\nfour = {_AT_ONCE}"
     ours = partial(_through_the_library, sys.executable, bench.termbus(config=config))
-    release = partial(_through_the_library, bench.release_venv.python, bench.release(config))
+    contenders = {"termbus": ours}
+    if bench.options.release:
+        contenders["release"] = partial(_through_the_library, bench.release_venv.python, bench.release(config))
     spool = {"TS_SOCKET": str(bench.folder / "tsp"), "TMPDIR": str(bench.folder), "TS_SLOTS": str(_AT_ONCE)}
     bench.callback(_run, "tsp", "-K", env=spool)
     pueue = {name: str(bench.folder) for name in ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR")}
@@ -61,23 +60,25 @@ def many_small(bench: Bench) -> Iterator[Row]:
     def spooler() -> None:
         through("tsp", "tsp -w; while tsp | grep -Eq 'running|queued'; do :; done; tsp -C", spool)
 
-    took = interleave({"termbus": ours, "release": release, "task-spooler": partial(timed, spooler)}, bench.rounds)
-    slow = interleave(
-        {
-            "termbus": ours,
-            "pueue": lambda: timed(lambda: through("pueue add", "pueue wait; pueue clean", pueue)),
-        },
-        min(bench.rounds, _PUEUE_ROUNDS),
+    took = interleave(contenders | {"task-spooler": partial(timed, spooler)}, bench.rounds)
+    slow = bench.interleave_slow(
+        {"termbus": ours, "pueue": lambda: timed(lambda: through("pueue add", "pueue wait; pueue clean", pueue))}
     )
     work = "200 `true` tasks through the library, four at a time"
     ratio = took["termbus"].median / took["task-spooler"].median
     theirs = f"task-spooler {took['task-spooler'].summary('s')}"
-    yield Row(work, took["termbus"].summary("s"), theirs, times(ratio), f"within {times(2)}", ratio <= 2)
-    yield against_release(took["termbus"], took["release"], "s")
+    yield Row(work, took["termbus"].summary("s"), theirs, times(ratio), f"within {times(2)}", ratio <= 2, ratio)
+    yield from against_release(took["termbus"], took.get("release"), "s")
     speed = slow["pueue"].median / slow["termbus"].median
     theirs = f"pueue {slow['pueue'].summary('s')}"
     yield Row(
-        "the same", slow["termbus"].summary("s"), theirs, f"{times(speed)} faster", f"at least {times(20)}", speed >= 20
+        "the same",
+        slow["termbus"].summary("s"),
+        theirs,
+        f"{times(speed)} faster",
+        f"at least {times(20)}",
+        speed >= 20,
+        speed,
     )
 
 
@@ -86,7 +87,7 @@ def gigabyte(bench: Bench) -> Iterator[Row]:
     with path.open("wb") as file:
         for _ in range(_GIGABYTE // 10**6):
             file.write(os.urandom(10**6))
-    ours = [TERMBUS, "run", "--", "cat", str(path)]
+    ours = [bench.command, "run", "--", "cat", str(path)]
     assert _run("sh", "-c", f"{shlex.join(ours)} | cksum", env=stack.env) == _run("sh", "-c", f"cksum < {path}")
 
     def rate(argv: list[str]) -> float:
@@ -103,15 +104,19 @@ def gigabyte(bench: Bench) -> Iterator[Row]:
         f"{share:.0%}",
         "at least 30%",
         share >= 0.3,
+        share * 100,
+        "%",
     )
     growth = _largest_growth(bench.termbus("fresh"), ours) / 1e6
-    yield Row("the same, most growth in any process", f"{growth:.0f} MB", "", "", "under 50 MB", growth < 50)
+    yield Row(
+        "the same, most growth in any process", f"{growth:.0f} MB", "", "", "under 50 MB", growth < 50, growth, " MB"
+    )
 
 
 def _largest_growth(stack: Any, argv: list[str]) -> int:
     """The command's own growth counts from its size when it runs `sleep`."""
     sizes: defaultdict[object, list[int]] = defaultdict(list)
-    for command in ([TERMBUS, "run", "--", "sleep", "0.5"], argv):
+    for command in ([argv[0], "run", "--", "sleep", "0.5"], argv):
         with psutil.Popen(command, env=stack.env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as client:
             threading.Thread(target=_discard, args=(client.stdout,)).start()
             watched, peaks = {"client": client} | {it.pid: it for it in services(stack)}, defaultdict[object, int](int)
@@ -136,8 +141,8 @@ def listing(bench: Bench) -> Iterator[Row]:
     for _ in range(100):
         stack.wait(stack.start("true"))
     commands = {
-        "`termbus ls`": [TERMBUS, "ls"],
-        "`termbus run -- true`": [TERMBUS, "run", "--", "true"],
+        "`termbus ls`": [bench.command, "ls"],
+        "`termbus run -- true`": [bench.command, "run", "--", "true"],
         "python": [sys.executable, "-c", "import zmq, msgpack"],
     }
     took = interleave(
@@ -146,7 +151,9 @@ def listing(bench: Bench) -> Iterator[Row]:
     theirs = f"`python -c 'import zmq, msgpack'` {took['python'].summary('ms', 1000)}"
     for work, target in (("`termbus ls`", 2), ("`termbus run -- true`", 1.7)):
         ratio, ours = took[work].median / took["python"].median, took[work].summary("ms", 1000)
-        yield Row(f"{work}, whole process", ours, theirs, times(ratio), f"within {times(target)}", ratio <= target)
+        yield Row(
+            f"{work}, whole process", ours, theirs, times(ratio), f"within {times(target)}", ratio <= target, ratio
+        )
 
 
 def disk(bench: Bench) -> Iterator[Row]:
@@ -159,4 +166,4 @@ def disk(bench: Bench) -> Iterator[Row]:
         used.append(sum(path.lstat().st_blocks * 512 for path in stack.home.rglob("*")))
         stack.up()
     each = (used[1] - used[0]) / _DISK_RUNS / 1000
-    yield Row("disk for a run that prints one line", f"{each:.1f} kB", "", "", "under 10 kB", each < 10)
+    yield Row("disk for a run that prints one line", f"{each:.1f} kB", "", "", "under 10 kB", each < 10, each, " kB")
