@@ -45,6 +45,7 @@ class BrokerState:
         pool.on_hello = self.dispatcher.on_hello
         pool.on_heartbeat = self.dispatcher.on_heartbeat
         forwarder.on_report = self.dispatcher.on_report
+        forwarder.after_reports = self.dispatcher.store_reports
         self.registry.on_status = self.stacks.on_status
         if self.dispatcher.rebooted:
             self.stack_planner.put_away()

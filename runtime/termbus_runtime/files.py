@@ -21,6 +21,12 @@ def open_private(path: str | Path, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_BINARY", 0), 0o600)
 
 
+def read_bytes(path: str) -> bytes:
+    """For the small files of /proc, where making a `Path` and a buffer would take longer than the read."""
+    with open(path, "rb", buffering=0) as file:
+        return file.readall()
+
+
 def write_private(path: Path, data: bytes) -> None:
     """Replace a file in one step, so that a reader or a crash sees all of the old one or all of the new one."""
     temporary = path.with_name(f"{path.name}.{os.getpid()}.new")

@@ -5,9 +5,10 @@ Services of different versions compare these strings with each other's, so their
 
 import sys
 from functools import cache
-from pathlib import Path
 
 import psutil
+
+from termbus_runtime.files import read_bytes
 
 _HALF_A_MICROSECOND = 5e-7
 
@@ -15,7 +16,7 @@ _HALF_A_MICROSECOND = 5e-7
 @cache
 def boot_id() -> str:
     if sys.platform == "linux":
-        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return read_bytes("/proc/sys/kernel/random/boot_id").decode().strip()
     # The first process starts with the system, and its start time does not drift as the boot time does.
     try:
         return str(int(_start_time(psutil.Process(4 if sys.platform == "win32" else 1))))
@@ -32,7 +33,7 @@ def process_identity(pid: int) -> str | None:
     try:
         if sys.platform == "linux":
             # psutil adds the boot time to these ticks, and that moves whenever the clock is set.
-            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            fields = read_bytes(f"/proc/{pid}/stat").rpartition(b")")[2].split()
             return None if not fields or fields[0] == b"Z" else f"{boot_id()}:{int(fields[19])}"
         process = psutil.Process(pid)
         return None if process.status() == psutil.STATUS_ZOMBIE else str(_start_time(process))

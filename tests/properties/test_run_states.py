@@ -135,8 +135,10 @@ class RunStates(RuleBasedStateMachine):
 
     @precondition(lambda self: self.reports)
     @rule(data=st.data())
-    def deliver_any_report(self, data):
-        self.on_report(data.draw(st.sampled_from(self.reports[-4:])))
+    def deliver_any_reports(self, data):
+        for report in data.draw(st.lists(st.sampled_from(self.reports[-4:]), min_size=1, max_size=3)):
+            self.on_report(report)
+        self.after_reports()
 
     @rule()
     def stop_the_latest_if_queued(self):

@@ -71,16 +71,17 @@ class LiveRun(ABC):
         self.io.on_prompt = partial(self.substate.ask, "prompt")
         self.io.on_stop_needed = self.stop
         self.io.on_records_progress = lambda position: journal.write(records=position, state=self.reporter.state)
-        self.maintenance = LogMaintenance(self.files.log, self._make_recorder(worker, journal), self.may_trim)
+        self._tasks = BackgroundTasks()
+        recorder = self._make_recorder(worker, journal)
+        self.maintenance = LogMaintenance(self.files.log, recorder, self.may_trim, self._tasks)
         self.io.output.listeners.append(self._on_output)
         self._worker = worker
         self._journal = journal
         self._events: deque[Event] = deque()
-        self._tasks = BackgroundTasks()
         self._step: asyncio.Task[None] | None = None
         self._exit_watch: asyncio.Task[None] | None = None
         self._timeout: asyncio.Task[None] | None = None
-        self._maintaining: asyncio.Task[None] | None = None
+        self._log_resumed = False
         self._stop_refusals: list[asyncio.Future[TermbusError]] = []
         self._processes = RunProcesses(uid, journal.path.parent, worker.fd_store, lambda: self.life.tries.attempt)
 
@@ -326,20 +327,21 @@ class LiveRun(ABC):
             self._open_input(self.child.sink)
         if self.spec.backpressure and self.life.cause is None:
             self.io.start_backpressure(entry.reader)
-        self.io.output.attach(list(self.child.sources.values()))
-        if self.life.exit is None:
-            self._exit_watch = self._tasks.start(self._handle_result(self._wait_for_exit))
         if process := self.life.process:
             if self.spec.timeout is not None:
                 self._timeout = self._tasks.start(self._time_out(self.spec.timeout, process.started_at))
             takes_input = self.io.input is not None and not entry.input.closed
             fields = self._try_fields() | self.substate.at_start()
             self.reporter.report(status="running", **fields, takes_input=takes_input)
+        # After the report, since whoever has started the run is waiting for that.
+        self.io.output.attach(list(self.child.sources.values()))
+        if self.life.exit is None:
+            self._exit_watch = self._tasks.start(self._handle_result(self._wait_for_exit))
 
     def _resume_log(self) -> None:
         """Once in each worker, however many tries the run has there."""
-        if self._maintaining is None:
-            self._maintaining = self._tasks.start(self.maintenance.run_forever())
+        if not self._log_resumed:
+            self._log_resumed = True
             self.io.recover(self._journal.entry.try_offset)
 
     async def _wait_for_exit(self) -> Event:
@@ -453,8 +455,7 @@ class LiveRun(ABC):
             self.io.abandon_input()
             with self.resources:
                 self._processes.resources.close()
-            await self.maintenance.record()
-            self.maintenance.trim()
+            await self.maintenance.finish()
         finally:
             self.on_closed()
 

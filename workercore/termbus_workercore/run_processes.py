@@ -120,12 +120,12 @@ class RunProcesses:
     @property
     def exit_file(self) -> Path:
         """That of the first process."""
-        return self._exit_file(self._uid)
+        return Path(self._exit_file(self._uid))
 
     def delete_exit_files(self) -> None:
         for key in (self._uid, self._uid + _ON_STOP) if self.on_stop else (self._uid,):
             with suppress(OSError):
-                self._exit_file(key).unlink()
+                os.unlink(self._exit_file(key))
 
     def _set_first(self, child: Child) -> Child:
         self.first, self.tree = child, ProcessTree(child.process)
@@ -147,18 +147,19 @@ class RunProcesses:
 
     def _entry(self, key: str, started: Started | None, descriptors: dict[str, int]) -> StoredDescriptors:
         pid = started.pid if started else 0
-        return StoredDescriptors(key, pid, str(self._exit_file(key)), dict(descriptors), started=started)
+        return StoredDescriptors(key, pid, self._exit_file(key), dict(descriptors), started=started)
 
     def _find(self, key: str, spawned: SpawnedProcess | None, descriptors: dict[str, int]) -> Process:
         pid, identity = (spawned.pid, spawned.identity) if spawned else (0, "")
-        return system.adopt_process(self._uid, pid, identity, self._exit_file(key), descriptors.pop(_PIDFD, None))
+        return system.adopt_process(self._uid, pid, identity, Path(self._exit_file(key)), descriptors.pop(_PIDFD, None))
 
-    def _exit_file(self, key: str) -> Path:
+    def _exit_file(self, key: str) -> str:
         """Where whoever reaps the process in this worker's place leaves its exit code.
 
         Each try has its own, so that a code that is written late cannot pass for the next try's.
         """
-        return self._folder / (f"{key}.exit" if (attempt := self._attempt()) == 1 else f"{key}.{attempt}.exit")
+        attempt = self._attempt()
+        return os.path.join(self._folder, f"{key}.exit" if attempt == 1 else f"{key}.{attempt}.exit")
 
 
 def _spawned(child: Child) -> SpawnedProcess:

@@ -55,8 +55,10 @@ class RunTable:
         return self._seq
 
     def new_id(self) -> str:
+        """It uses up a `seq`, which is stored along with the next."""
         while True:
-            number = self.next_seq() * _ID_STRIDE % (1 << _ID_BITS)
+            self._seq += 1
+            number = self._seq * _ID_STRIDE % (1 << _ID_BITS)
             id = "".join(_DIGITS[number >> shift & 31] for shift in range(_ID_BITS - 5, -1, -5))
             if not self.has(id):
                 return id

@@ -55,6 +55,7 @@ class _Row(StoredSpec, omit_defaults=True):
 class SpecTable:
     def __init__(self, db: Database, rules: EnvRules) -> None:
         self._db = db
+        self._newest: dict[int, StoredSpec] = {}
         pattern = "|".join(map(translate, (*rules.deny, *rules.erase))) or "(?!)"
         self._is_secret = lru_cache(maxsize=4096)(re.compile(pattern).match)
         if db.get("secret_names") != (names := wire.pack([rules.deny, rules.erase])):
@@ -62,7 +63,7 @@ class SpecTable:
             db.set("secret_names", names)
 
     def insert(self, seq: int, stored: StoredSpec) -> None:
-        spec = stored.spec
+        self._newest, spec = {seq: stored}, stored.spec
         secrets = self.secrets_in(spec.env)
         env = wire.pack({name: value for name, value in spec.env.items() if name not in secrets})
         digest = hashlib.blake2b(env, digest_size=16).digest()
@@ -74,6 +75,10 @@ class SpecTable:
         self._db.write(
             "INSERT INTO orders VALUES (?, ?, ?, ?)", seq, body, digest, wire.pack(secrets) if secrets else None
         )
+
+    def for_start(self, seq: int) -> StoredSpec | None:
+        """Most runs start as soon as they are accepted, and their spec then need not be read back."""
+        return self._newest.pop(seq, None) or self.find(seq)
 
     def find(self, seq: int) -> StoredSpec | None:
         query = "SELECT orders.body, envs.body, secrets FROM orders JOIN envs ON digest = env WHERE seq = ?"

@@ -61,6 +61,8 @@ class Dispatcher:
         self._resends: Counter[int] = Counter()
         self._stale_blockers: set[int] = set()
         """The queued runs whose `blocked_by` may have changed."""
+        self._to_acknowledge: dict[str, Report] = {}
+        """By uid, the latest of the reports that are applied and not yet stored."""
         self.rebooted = not is_this_startup(stored := db.get("boot"))
         """Whether the machine has been restarted since the last broker. The next commit stores that it has."""
         if stored != startup_id():
@@ -152,14 +154,20 @@ class Dispatcher:
         return [entry.run for entry in entries]
 
     def on_report(self, report: Report) -> None:
+        """`store_reports` must follow before any request is answered. Reports that arrive together share one call."""
         entry = self._registry.by_uid(report.uid) or self._restore_from_backup(report)
         if entry and report.refusal and not entry.announced and entry.uid in self.refusals:
             self.withdraw(entry, TermbusError(report.refusal, report.state.message or ""))
         elif entry:
             self._apply(entry, report.state)
+        self._to_acknowledge[report.uid] = report
+
+    def store_reports(self) -> None:
+        reports, self._to_acknowledge = self._to_acknowledge, {}
         # The worker keeps a run's journal until this acknowledgement, so a result that is not stored yet is not lost.
-        if self.advance():
-            self._pool.notify(report.worker, ReportAck(report.uid, report.serial))
+        if reports and self.advance():
+            for report in reports.values():
+                self._pool.notify(report.worker, ReportAck(report.uid, report.serial))
 
     def on_hello(self, worker: WorkerInfo, hello: Hello) -> None:
         held, unsent = set(hello.runs), []
@@ -238,7 +246,7 @@ class Dispatcher:
         return self.place(entry.run.pty, entry.wanted_worker)
 
     def _send(self, entry: RunEntry) -> None:
-        stored = self._registry.specs.find(entry.seq)
+        stored = self._registry.specs.for_start(entry.seq)
         assert stored is not None
         assert entry.run.worker is not None
         spec = structs.replace(LaunchSpec.of(stored.spec, entry.run), needs_free_ports=stored.needs_free_ports)

@@ -24,11 +24,13 @@ _MAX_TOPIC_BYTES = 4096
 class Forwarder:
     def __init__(self, service: Service, auth: Authenticator) -> None:
         self.on_report: Callable[[Report], None] = lambda report: None
+        self.after_reports: Callable[[], None] = lambda: None
+        """Called after the last of the workers' messages that were waiting."""
         inward = sockets.open_socket(zmq.XSUB, rcvhwm=sockets.EVENT_BACKLOG, sndhwm=0)
         outward = sockets.open_socket(zmq.XPUB, sndhwm=sockets.EVENT_BACKLOG, rcvhwm=0, maxmsgsize=_MAX_TOPIC_BYTES)
         auth.bind(inward, service.endpoints.worker_events)
         auth.bind(outward, service.endpoints.subscribe)
-        self._workers = Channel(inward, self._on_event)
+        self._workers = Channel(inward, self._on_event, lambda: self.after_reports())
         self._subscribers = Channel(outward, self._on_subscription)
         self._workers.send([_SUBSCRIBE + REPORT_TOPIC])
 

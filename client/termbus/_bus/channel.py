@@ -19,8 +19,15 @@ _BATCH_SECONDS = 0.005
 
 
 class Channel:
-    def __init__(self, socket: sockets.Socket, on_message: Callable[[list[bytes]], None]) -> None:
+    def __init__(
+        self,
+        socket: sockets.Socket,
+        on_message: Callable[[list[bytes]], None],
+        after_batch: Callable[[], None] | None = None,
+    ) -> None:
+        """`after_batch` is called once the messages that were waiting have been dealt with, before the loop goes on."""
         self.socket = socket
+        self._after_batch = after_batch
         self._on_message = on_message
         self._loop = asyncio.get_running_loop()
         self._descriptor = int(socket.getsockopt(zmq.FD))
@@ -69,3 +76,5 @@ class Channel:
         finally:
             if self._scheduled:
                 self._loop.call_soon(self._drain)
+            if self._after_batch:
+                self._after_batch()

@@ -87,11 +87,13 @@ def readable(socket: Socket) -> bool:
 def receive(socket: Socket) -> list[bytes]:
     """The next message, or no frames if there is none."""
     try:
-        frames = [socket.recv(_NOBLOCK)]
+        # A `Frame` says whether another follows, for less than it costs to ask the socket.
+        frame = socket.recv(_NOBLOCK, copy=False)
     except zmq.Again:
         return []
-    while socket.getsockopt(zmq.RCVMORE):
-        frames.append(socket.recv())
+    frames = [frame.bytes]
+    while frame.more:
+        frames.append((frame := socket.recv(copy=False)).bytes)
     return frames
 
 

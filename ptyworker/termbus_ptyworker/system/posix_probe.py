@@ -8,11 +8,11 @@ import select
 import signal
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
 from termbus_ptyworker.system.interface import Activity
+from termbus_runtime.files import read_bytes
 
 assert sys.platform != "win32"
 
@@ -32,7 +32,7 @@ _CALL_NAMES = {str(number): name for name, numbers in _CALLS.items() for number 
 # A build has hundreds of processes in the foreground, and the one that asks is near the top.
 _MAX_GROUP = 32
 _TERMINAL_DEVICE = re.compile(r"/dev/(tty|pts/\d+)")
-_CAUGHT_SIGNALS = re.compile(r"^SigCgt:\s*(\w+)", re.MULTILINE)
+_CAUGHT_SIGNALS = re.compile(rb"\nSigCgt:\s*(\w+)")
 _GONE_OR_DENIED = (OSError, psutil.Error)
 
 
@@ -118,20 +118,23 @@ def _children(pid: int) -> list[int]:
         if not _LISTS_CHILDREN:
             # This reads every process of the machine.
             return [child.pid for child in psutil.Process(pid).children()]
-        threads = Path(f"/proc/{pid}/task").iterdir()
-        return [int(child) for thread in threads for child in (thread / "children").read_bytes().split()]
+        lists = (read_bytes(f"/proc/{pid}/task/{thread}/children") for thread in os.listdir(f"/proc/{pid}/task"))
+        return [int(child) for listed in lists for child in listed.split()]
     return []
 
 
 def _is_stopped(pid: int) -> bool:
     with suppress(*_GONE_OR_DENIED):
+        if _LINUX:
+            # This follows each key that is typed into a line, and psutil takes four times as long.
+            return read_bytes(f"/proc/{pid}/stat").rpartition(b") ")[2].startswith(b"T")
         return psutil.Process(pid).status() == psutil.STATUS_STOPPED
     return False
 
 
 def _catches_continue(pid: int) -> bool:
     with suppress(OSError):
-        if caught := _CAUGHT_SIGNALS.search(Path(f"/proc/{pid}/status").read_text(errors="replace")):
+        if caught := _CAUGHT_SIGNALS.search(read_bytes(f"/proc/{pid}/status")):
             return bool(int(caught[1], 16) >> (signal.SIGCONT - 1) & 1)
     return False
 
@@ -139,7 +142,7 @@ def _catches_continue(pid: int) -> bool:
 def _activity(pid: int) -> Activity:
     """Only its main thread counts, since a server may keep another one reading for as long as it runs."""
     try:
-        number, *arguments = Path(f"/proc/{pid}/syscall").read_text().split()
+        number, *arguments = read_bytes(f"/proc/{pid}/syscall").decode().split()
     except PermissionError:
         return Activity.UNKNOWN
     except OSError:

@@ -75,7 +75,7 @@ class SpecBuilder:
         # An earlier step may create the folder. It is checked again when its own step starts.
         if may_come_later and not os.path.lexists(cwd) and is_allowed:
             return str(cwd)
-        return str(resolve_folder(str(cwd), self.root))
+        return resolve_folder(str(cwd), self.root)
 
     def files_env(
         self, definition: TaskDefinition, base: Mapping[str, str] | None, pinned: Mapping[str, str] | None = None

@@ -21,7 +21,7 @@ class SearchPath:
         self, place: TaskFolder, search_up: bool = False, is_project: Callable[[Path], object] = has_task_file
     ) -> None:
         """Outside a repository and a workspace, the search ends at the first folder that `is_project`."""
-        self.start = resolve_folder(place.cwd, place.root)
+        self.start = Path(resolve_folder(place.cwd, place.root))
         self.folders = up_to_project_root(self.start, place.root, is_project) if search_up else [self.start]
 
     def indexes(self) -> Iterator[TaskIndex]:

@@ -21,4 +21,4 @@ def plan_run(context: RequestContext, request: PlanRun) -> Plan:
 
 @HANDLERS.register(ResolveFolder)
 def folder(context: RequestContext, request: ResolveFolder) -> Folder:
-    return Folder(str(resolve_folder(request.path, None, "a workspace")))
+    return Folder(resolve_folder(request.path, None, "a workspace"))

@@ -48,7 +48,7 @@ class Launch(Struct):
 
 
 def resolve(spec: LaunchSpec, root: str | None, config: Config, inherited: Mapping[str, str]) -> Launch:
-    cwd = str(resolve_folder(spec.cwd, root))
+    cwd = resolve_folder(spec.cwd, root)
     profile = None
     if spec.shell:
         argv = system.shell_argv(spec.shell)

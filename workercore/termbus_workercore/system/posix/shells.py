@@ -5,7 +5,7 @@ import pwd
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 assert sys.platform != "win32"
@@ -31,11 +31,9 @@ def find_program(name: str, cwd: str, env: Mapping[str, str]) -> str | None:
     if os.path.dirname(name):
         path = os.path.join(cwd, os.path.expanduser(name))
         return shutil.which(path) or (path if os.path.exists(path) else None)
-    searched = env.get("PATH", os.defpath).split(os.pathsep)
-    folders = [folder if folder.startswith("/") else os.path.join(cwd, folder) for folder in searched]
-    return shutil.which(name, path=os.pathsep.join(folders))
+    paths = (os.path.join(cwd, folder, name) for folder in env.get("PATH", os.defpath).split(os.pathsep))
+    return next((path for path in paths if os.access(path, os.X_OK) and not os.path.isdir(path)), None)
 
 
-def variable_name(name: str) -> str:
-    """The same for all spellings of one variable. Here each has only one."""
-    return name
+variable_name: Callable[[str], str] = str
+"""The same for all spellings of one variable. Here each has only one."""

@@ -25,6 +25,7 @@ _ORIGINAL_LIMIT = resource.getrlimit(resource.RLIMIT_NOFILE)
 def prepare_to_spawn() -> None:
     """Call this before anything is opened."""
     _records_slot()
+    _null_device()
     # An ignored signal stays ignored across exec, but a handled one goes back to its default. Python itself ignores
     # SIGPIPE and SIGXFSZ, and a shell's `&` or nohup adds others.
     for number in signal.valid_signals():
@@ -37,6 +38,11 @@ def prepare_to_spawn() -> None:
 def _records_slot() -> int:
     """A low descriptor, kept for the purpose: sh cannot redirect to one above 9."""
     return os.open(os.devnull, os.O_WRONLY)
+
+
+@cache
+def _null_device() -> int:
+    return os.open(os.devnull, os.O_RDWR)
 
 
 @contextmanager
@@ -54,8 +60,7 @@ def records_pipe(env: dict[str, str]) -> Iterator[tuple[int, int]]:
         os.close(ours)
         raise
     finally:
-        with open(os.devnull, "wb") as nothing:
-            os.dup2(nothing.fileno(), slot, inheritable=False)
+        os.dup2(_null_device(), slot, inheritable=False)
 
 
 def max_live_runs() -> int | None:
