@@ -1,6 +1,5 @@
 """A terminal, or a task on a PTY."""
 
-import re
 from collections.abc import Awaitable
 from contextlib import suppress
 
@@ -30,15 +29,14 @@ from termbus_ptyworker.waiting.rules import program_name
 from termbus_runtime.fd_store import Started
 from termbus_workercore.context import WorkerContext
 from termbus_workercore.io.inflight import Flag, InflightFlags
-from termbus_workercore.io.named_keys import key_bytes
+from termbus_workercore.io.named_keys import key_bytes, keys_pattern
 from termbus_workercore.live_run import INTERRUPTED, LiveRun
 from termbus_workercore.recovery.adoption import TakeDescriptors
 from termbus_workercore.recovery.journal import Journal
 from termbus_workercore.run.lifecycle import Cause, RetriesCancelled, State
 from termbus_workercore.system.interface import BeforeExec, Child, Command, Process
 
-# As a byte, in kitty's keyboard protocol, and with modifyOtherKeys.
-_CTRL_C = re.compile(rb"\x03|\x1b\[99[:\d]*;(?:5|69|133|197)(?::\d)?u|\x1b\[27;5;99~")
+_CTRL_C = keys_pattern("ctrl+c")
 _MAX_TITLE = 256
 _MAX_PATH = 4096
 # A screen that is not loaded catches up from the log, so on a full disk the latest output must wait in memory for it.
@@ -61,7 +59,8 @@ class PtyRun(LiveRun):
         self._waits: WaitDetector | None = None
         self._last_folder = LastFolder(self._folder)
         self._look_at_folder_again = False
-        self.io.check_input = LineLimit(lambda: self._terminal.line_rules() if self._terminal else None).admit
+        self._line_limit = LineLimit(lambda: self._terminal.line_rules() if self._terminal else None)
+        self.io.check_input = self._before_typing
         self.io.output.listeners.append(self._feed_screen)
         self.io.output.on_quiet = self._on_quiet
         self.shell = Shell(worker, self)
@@ -264,6 +263,10 @@ class PtyRun(LiveRun):
     def _on_shell_change(self) -> None:
         if self._waits and self.shell.at_prompt is False:
             self._waits.on_command()
+
+    def _before_typing(self, data: bytes) -> None:
+        self._line_limit.admit(data)
+        self._resumer.before_input(data)
 
     def _on_typed(self, data: bytes, offset: int) -> None:
         self.shell.on_input(data)

@@ -11,16 +11,15 @@ SIGSTOP stays paused.
 """
 
 import asyncio
-import re
 from enum import StrEnum
 
 from termbus_ptyworker.system.interface import Terminal
+from termbus_workercore.io.named_keys import keys_pattern
 from termbus_workercore.live_run import LiveRun
 
 # Long after an echo, and too soon for a person to notice. It is less than the time between a held key's repeats.
 _LOOK_SECONDS = 0.02
-# As a byte, in kitty's keyboard protocol, and with modifyOtherKeys.
-_CTRL_Z = re.compile(rb"\x1a|\x1b\[122[:\d]*;(?:5|69|133|197)(?::\d)?u|\x1b\[27;5;122~")
+_CTRL_Z = keys_pattern("ctrl+z")
 _KEPT_BYTES = 64
 # The kernel takes these for itself, so they seem to have been read even when the program is stopped.
 _SIGNAL_KEYS = (b"\x03", b"\x1c")
@@ -39,6 +38,7 @@ class Resumer:
         self._loop = asyncio.get_running_loop()
         self._keys = b""
         """The last of what has been typed since the last look."""
+        self._ctrl_z_was_a_jobs = False
         self._timer: asyncio.TimerHandle | None = None
 
     @staticmethod
@@ -49,6 +49,11 @@ class Resumer:
     @property
     def paused_by_client(self) -> bool:
         return self._run.extra.get(_JOURNAL_KEY) == _By.CLIENT
+
+    def before_input(self, data: bytes) -> None:
+        """In a shell's job, Ctrl+Z is the shell's business. A moment later the shell has the terminal back."""
+        if _CTRL_Z.search(data):
+            self._ctrl_z_was_a_jobs = not self._terminal.probe.first_is_in_foreground()
 
     def on_input(self, data: bytes) -> None:
         self._keys = self._keys[-_KEPT_BYTES:] + data[-_KEPT_BYTES:]
@@ -76,8 +81,7 @@ class Resumer:
         if self.paused_by_client and probe.is_stopped():
             return
         *before_ctrl_z, last = _CTRL_Z.split(keys)
-        # In a shell's job, Ctrl+Z is the shell's business.
-        ctrl_z = bool(before_ctrl_z) and probe.first_is_in_foreground()
+        ctrl_z = bool(before_ctrl_z) and not self._ctrl_z_was_a_jobs and probe.first_is_in_foreground()
         follows_ctrl_z = self._run.extra.get(_JOURNAL_KEY) == _By.CTRL_Z or (ctrl_z and bool(last))
         self._save(_By.CTRL_Z if ctrl_z and not last else None)
         if follows_ctrl_z or (last and self._was_suspended_before(last)):

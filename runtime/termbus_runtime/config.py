@@ -11,6 +11,7 @@ from termbus._bus.home import Home
 from termbus_contracts import wire
 from termbus_contracts.config import BusSettings, Config
 from termbus_contracts.errors import TermbusError
+from termbus_runtime.patterns import pattern_fault
 
 
 def load_config(home: Home) -> Config:
@@ -42,17 +43,12 @@ def _read_file(home: Home) -> Config:
 def _faults_in_rules(config: Config) -> Iterator[tuple[str, str]]:
     for name, profile in config.profiles.items():
         for substate, rule in profile.rules:
-            # Imported only here, since it would slow the start of every service and verb.
-            import regex
-
             patterns = {part: pattern for part, pattern in structs.asdict(rule).items() if pattern}
             if not patterns:
                 yield f"profiles.{name}.{substate}", "needs a `title` or a `screen`"
             for part, pattern in patterns.items():
-                try:
-                    regex.compile(pattern)
-                except (regex.error, OverflowError, RecursionError) as error:
-                    yield f"profiles.{name}.{substate}.{part}", f"is not a regular expression: {error}"
+                if fault := pattern_fault(pattern):
+                    yield f"profiles.{name}.{substate}.{part}", fault
 
 
 def _faults_in_url(url: str | None) -> Iterator[tuple[str, str]]:

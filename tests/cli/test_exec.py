@@ -62,6 +62,7 @@ def test_expect_takes_a_pattern_and_send_a_paste(stack, sh):
     seen = json.loads(sh(rf"termbus expect {run.id} --regex '^on .*:(\d+) \((\w)\)(!)?$' --json").stdout)
     assert (seen["groups"], seen["offset"]) == (["8123", "é", None], len(stack.output(run).rstrip()))
     assert "not a regular expression" in sh(f"termbus expect {run.id} --regex '('").stderr
+    assert "is too large" in sh(f"termbus expect {run.id} --timeout 1 --regex '(a{{1000}}){{200}}'").stderr
     slow = stack.start(shell="printf %05000d; echo !; sleep 600")
     assert "limits.pattern_seconds" in sh(f"termbus expect {slow.id} --regex '(0|00)+(?:0|\\d\\d)+x?$'").stderr
 

@@ -146,6 +146,9 @@ def test_vim_and_a_suspended_shell_go_on_at_the_next_key_and_a_shells_job_stays_
     stack.expect(shell, "Stopped")
     stack.type(shell, "suspend\r")
     until(lambda: is_stopped(shell.pid))
+    # That Ctrl+Z was the job's, so the keys after it do not resume the shell.
+    settle(stack, shell)
+    assert is_stopped(shell.pid)
     stack.type(shell, "echo $((6 * 7))\r")
     stack.expect(shell, "42")
     assert is_stopped(job.pid)

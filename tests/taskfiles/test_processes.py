@@ -84,7 +84,7 @@ def test_ready_becomes_a_probe(project, ready, probe, free):
         ('ready.http = "localhost:80/health"', "starts with http://"),
         ('ready.http = "http://localhost:port/"', "not a valid URL"),
         ('ready.http = "http://localhost:$PORT/"', "$PORT is not a port of this stack"),
-        ('ready.output = "up ("', "not a valid regular expression"),
+        ('ready.output = "up ("', "not a regular expression"),
         ('ready.output = "((a{60}){60}){60}"', "is too large"),
         ("ready.command = []", "empty command"),
         ('ready = { output = "up", timeout = 0 }', "more than 0"),

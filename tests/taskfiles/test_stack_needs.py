@@ -129,7 +129,7 @@ def test_a_background_task_waits_its_turn_in_a_sequence_or_is_refused(project):
 
 def test_a_bad_pattern_matters_only_to_a_task_that_waits_for_it(project):
     project.vscode(watcher("watch", inline("(")), task("test", dependsOn="watch"))
-    assert ".vscode/tasks.json, line 5: `endsPattern` is not a valid regular" in project.refusal("test").message
+    assert ".vscode/tasks.json, line 5: `endsPattern` is not a regular" in project.refusal("test").message
     assert project.order("watch") == [("watch", [])]
 
 

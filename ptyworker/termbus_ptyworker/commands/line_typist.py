@@ -19,6 +19,7 @@ from termbus_ptyworker.commands.shell import Shell
 from termbus_ptyworker.commands.shell_state import LineRequest, Phase
 from termbus_runtime.files import write_private
 from termbus_workercore.live_run import LiveRun
+from termbus_workercore.run.quoting import quoted
 
 _WRITER = "termbus exec"
 # A shell answers Enter with a command or a new prompt. If it has not within this long, it wants more of the line.
@@ -64,7 +65,8 @@ class LineTypist:
         while True:
             state = shell.state
             if state.phase is Phase.RUNNING and state.command:
-                raise self._refusal("BUSY", f"is running command {state.last_number}, {_shortened(state.command.line)}")
+                shown = quoted(state.command.line, _SHOWN_CHARACTERS)
+                raise self._refusal("BUSY", f"is running command {state.last_number}, {shown}")
             if state.phase is Phase.PROMPT and (state.engaged or state.is_taken):
                 if not await shell.until(lambda: shell.state is not state, _ENTER_SECONDS):  # noqa: B023
                     raise self._half_typed()
@@ -123,7 +125,3 @@ class LineTypist:
 def _is_cancelled() -> bool:
     task = asyncio.current_task()
     return bool(task and task.cancelling())
-
-
-def _shortened(line: str) -> str:
-    return repr(line if len(line) <= _SHOWN_CHARACTERS else line[:_SHOWN_CHARACTERS] + "...")

@@ -6,7 +6,6 @@ its effect leaves the next worker only the end of the log to search again.
 
 import asyncio
 import os
-import re
 import signal
 import time
 from collections.abc import Callable
@@ -27,6 +26,7 @@ from termbus_ptyworker.commands.pacer import Pacer
 from termbus_ptyworker.commands.shell_state import LineRequest, Phase, ShellState, advance, end_command
 from termbus_ptyworker.commands.store import CommandStore, StoredCommand
 from termbus_workercore.context import WorkerContext
+from termbus_workercore.io.named_keys import keys_pattern
 from termbus_workercore.live_run import LiveRun
 from termbus_workercore.storage.segment import RESIZE
 from termbus_workercore.system import interface
@@ -38,8 +38,8 @@ _ECHO_BYTES = 64 * KIB
 _REPLAY_BYTES = MIB + MAX_MARK_BYTES
 # A retry comes within seconds, so only the keys of this many of the latest commands are looked for.
 _KEPT_KEYS = 100
-# Enter, and the keys that open a search of the history or of files, alone and in kitty's keyboard protocol.
-_ENGAGING_KEY = re.compile(rb"[\r\n\x12\x14]|\x1b\[(?:114|116);5u")
+# Enter, and the keys that open a search of the history or of files.
+_ENGAGING_KEY = keys_pattern("enter", "ctrl+r", "ctrl+t")
 # After output that ends in the middle of a line, PowerShell asks where the cursor is, and starts a new line.
 _FRESH_LINE = b"\x1b[6n\r\n"
 

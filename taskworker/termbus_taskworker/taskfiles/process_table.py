@@ -11,7 +11,7 @@ from msgspec import structs
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import TaskDefinition
-from termbus_taskworker.taskfiles.patterns import pattern_fault
+from termbus_runtime.patterns import pattern_fault
 from termbus_taskworker.taskfiles.process import HIGHEST_PORT, Process, ProcessRules, Ready
 from termbus_taskworker.taskfiles.task import command_text, fixed
 from termbus_taskworker.taskfiles.termbus_toml import FILE, near_field, read_definition, read_fields

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.events import Chunk
 from termbus_contracts.operations.output import Expect, Seen
+from termbus_runtime.patterns import compile_pattern
 from termbus_workercore.handlers.request_context import HANDLERS, RequestContext
 from termbus_workercore.io.matching import Matcher, PatternMatcher
-from termbus_workercore.io.patterns import compile_pattern
 from termbus_workercore.live_run import LiveRun
 
 # Searching this much takes up to about 10 ms. One such search is done at each turn of the loop, however many wait.

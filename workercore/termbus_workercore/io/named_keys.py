@@ -1,4 +1,6 @@
-"""Named keys, as the bytes that xterm sends for them."""
+"""Named keys: the bytes that xterm sends for them, and finding them in what any terminal has sent."""
+
+import re
 
 from termbus_contracts.errors import TermbusError
 
@@ -12,6 +14,20 @@ _FIXED = (
     | {f"ctrl+{chr(code).lower()}": chr(code - 64) for code in range(64, 96)}
     | {name: f"\x1b[{code}~" for name, code in _TILDE.items()}
 )
+
+
+def keys_pattern(*names: str) -> re.Pattern[bytes]:
+    """For `enter` and `ctrl+LETTER`: as a byte, in kitty's keyboard protocol, and with modifyOtherKeys."""
+    spellings = []
+    for name in names:
+        if name == "enter":
+            spellings += [r"[\r\n]", r"\x1b\[13(?:;(?:1|65|129|193)(?::[12])?)?u"]
+        else:
+            # Caps Lock adds 64 to the modifiers, and Num Lock 128. After them, 1 is a press and 2 a repeat.
+            code, byte = ord(name.removeprefix("ctrl+")), ord(_FIXED[name])
+            kitty = rf"\x1b\[{code}(?::\d*)*;(?:5|69|133|197)(?::[12])?u"
+            spellings += [rf"\x{byte:02x}", kitty, rf"\x1b\[27;5;{code}~"]
+    return re.compile("|".join(spellings).encode())
 
 
 def key_bytes(name: str, *, pty: bool, application_cursor: bool) -> bytes:

@@ -10,7 +10,7 @@ from termbus_contracts.config import KIB
 from termbus_contracts.escapes.stripping import COMMON, text_of
 from termbus_contracts.escapes.tokenizer import Tokenizer
 from termbus_contracts.events import Chunk
-from termbus_workercore.io.patterns import compile_pattern
+from termbus_runtime.patterns import compile_pattern
 from termbus_workercore.live_run import LiveRun
 from termbus_workercore.probes.prober import Prober
 from termbus_workercore.run.quoting import quoted

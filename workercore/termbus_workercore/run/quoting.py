@@ -3,5 +3,5 @@
 _QUOTED_CHARACTERS = 200
 
 
-def quoted(text: str) -> str:
-    return repr(text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "…")
+def quoted(text: str, most: int = _QUOTED_CHARACTERS) -> str:
+    return repr(text if len(text) <= most else text[:most] + "…")

@@ -11,14 +11,14 @@ from typing import Any
 
 from msgspec import structs
 
+from termbus_workercore.io.named_keys import keys_pattern
 from termbus_workercore.run.reporter import Reporter
 
 WORKING, WAITING, IDLE = "working", "waiting", "idle"
 
 # A viewer's terminal sends these by itself: the focus came or went, or the mouse moved with no button down.
 _NOT_TYPED = re.compile(rb"(?:\x1b\[(?:[IO]|<35;\d+;\d+M))+")
-# Enter, Ctrl+C, Ctrl+D, Ctrl+Z and Ctrl+\, as bytes and in kitty's keyboard protocol.
-_ENDS_LINE = re.compile(rb"[\r\n\x03\x04\x1a\x1c]|\x1b\[(?:13(?:;1)?|(?:99|100|122);5)u")
+_ENDS_LINE = keys_pattern("enter", "ctrl+c", "ctrl+d", "ctrl+z", "ctrl+\\")
 
 
 class Substate:

@@ -9,9 +9,9 @@ from typing import Any
 
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.operations.tasks import TaskInput
+from termbus_runtime.patterns import pattern_fault
 from termbus_taskworker.taskfiles.file_text import file_error, line_at, parse_json
 from termbus_taskworker.taskfiles.package_json import offers
-from termbus_taskworker.taskfiles.patterns import pattern_fault
 from termbus_taskworker.taskfiles.task import Invocation, ParsedFile, Task
 from termbus_taskworker.taskfiles.vscode.definition import define
 from termbus_taskworker.taskfiles.vscode.input_config import read_input
