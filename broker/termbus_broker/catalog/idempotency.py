@@ -3,7 +3,7 @@
 import time
 
 from termbus_broker.catalog.database import Database
-from termbus_broker.catalog.runs import RunEntry
+from termbus_broker.catalog.runs import RunEntry, pack_run
 from termbus_contracts import wire
 from termbus_contracts.runs import Run
 
@@ -23,7 +23,7 @@ class IdempotencyTable:
 
     def insert(self, key: str, entry: RunEntry) -> None:
         now = time.time()
-        self._db.write("REPLACE INTO keys VALUES (?, ?, ?, ?)", wire.pack(key), entry.uid, wire.pack(entry.run), now)
+        self._db.write("REPLACE INTO keys VALUES (?, ?, ?, ?)", wire.pack(key), entry.uid, pack_run(entry.run), now)
         if now - self._swept_at > 1:
             self._swept_at = now
             self._db.write("DELETE FROM keys WHERE at < ?", now - _KEEP_SECONDS)

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import structs
+
 from termbus_broker.catalog.database import Database
 from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError, printable
@@ -41,6 +43,15 @@ class RunEntry:
     waiting_requests: int = 0
     typed_at: float = -math.inf
     """When it was last sent input, by the monotonic clock."""
+
+
+class _StoredRun(Run, omit_defaults=True):
+    pass
+
+
+def pack_run(run: Run) -> bytes:
+    """Without the fields that have their defaults, which are more than half of a Run on the bus."""
+    return wire.pack(_StoredRun(**structs.asdict(run)))
 
 
 class RunTable:
@@ -130,7 +141,7 @@ class RunTable:
         self._db.write(
             "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?)",
             *(entry.seq, entry.uid, run.id, run.kind, run.workspace, run.group, run.status, _search_text(run)),
-            *(wire.pack(run), entry.wanted_worker, entry.instance),
+            *(pack_run(run), entry.wanted_worker, entry.instance),
         )
         if run.stack and run.process:
             self._db.write("INSERT INTO stack_runs VALUES (?, ?)", run.stack, entry.seq)
@@ -141,7 +152,7 @@ class RunTable:
         run = entry.run
         self._db.write(
             "UPDATE runs SET status = ?, ended_at = ?, words = ?, run = ?, instance = ? WHERE seq = ?",
-            *(run.status, run.ended_at, _search_text(run), wire.pack(run), entry.instance, entry.seq),
+            *(run.status, run.ended_at, _search_text(run), pack_run(run), entry.instance, entry.seq),
             replaces=entry.seq,
         )
 
