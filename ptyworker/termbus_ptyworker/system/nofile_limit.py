@@ -9,6 +9,7 @@ import resource
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 assert sys.platform != "win32"
 
@@ -18,7 +19,7 @@ _SPARE_DESCRIPTORS = 64
 
 @contextmanager
 def lowered_nofile_limit(preexec: Callable[[], None]) -> Iterator[Callable[[], None]]:
-    """Lower the soft limit to just above what is open. Gives a `preexec` that first restores it in the child."""
+    """Lower the soft limit to a little above what is open. Gives a `preexec` that first restores it in the child."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
 
     def restore() -> None:
@@ -28,9 +29,16 @@ def lowered_nofile_limit(preexec: Callable[[], None]) -> Iterator[Callable[[], N
         restore()
         preexec()
 
-    highest = max(map(int, os.listdir("/proc/self/fd" if sys.platform == "linux" else "/dev/fd")))
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(soft, highest + _SPARE_DESCRIPTORS), hard))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(soft, _descriptor_bound() + _SPARE_DESCRIPTORS), hard))
     try:
         yield in_child
     finally:
         restore()
+
+
+def _descriptor_bound() -> int:
+    """No open descriptor is above this."""
+    if sys.platform == "linux":
+        # The size of the kernel's table. Listing the descriptors of 1,000 terminals would take longer than the fork.
+        return int(Path("/proc/self/status").read_bytes().partition(b"\nFDSize:")[2].split()[0])
+    return max(map(int, os.listdir("/dev/fd")))
