@@ -89,7 +89,9 @@ class Bench(ExitStack[None]):
 
     def ttyd(self) -> int:
         port = free_port()
-        self.daemon("ttyd", "-i", "127.0.0.1", "-p", str(port), "--writable", "-t", "rendererType=dom", *SHELL)
+        # A page that lags in a flood answers pings late, and ttyd would hang up on it.
+        options = ("--writable", "--ping-interval", "600", "-t", "rendererType=dom")
+        self.daemon("ttyd", "-i", "127.0.0.1", "-p", str(port), *options, *SHELL)
         return _listening(port)
 
     def terminado(self) -> int:
