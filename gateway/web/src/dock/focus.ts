@@ -32,9 +32,10 @@ function shownScreen() {
 
 const coveringView = () => (view.peek() ? document.querySelector<HTMLElement>(".main-area > .view") : null);
 
-function isAstray(): boolean {
-  const focused = document.activeElement;
-  if (document.querySelector(OVERLAYS)) return false;
+/** This runs before each key is sent, so the search of the whole page, every row's text included, comes last. */
+const isAstray = () => isMisplaced(document.activeElement) && !document.querySelector(OVERLAYS);
+
+function isMisplaced(focused: Element | null): boolean {
   if (!focused || focused === document.body) return true;
   if (coveringView()?.contains(focused)) return false;
   // The terminal of another pane, as after a tab was dropped.
