@@ -60,7 +60,7 @@ def pack(message: object) -> bytes:
         return bytes(msgpack.packb(plain(message), unicode_errors=TEXT_ERRORS))
 
 
-def unpack(frame: bytes, shape: type[T]) -> T:
+def unpack(frame: bytes | memoryview, shape: type[T]) -> T:
     """Read a frame that termbus wrote."""
     try:
         message: T = decoder(shape).decode(frame)

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
-import zmq
-
 from termbus._bus import sockets
 from termbus._bus.channel import Channel
 from termbus_contracts import wire, workers, workers_v1
@@ -71,7 +69,7 @@ class BrokerConnection:
         self._loop = asyncio.get_running_loop()
         where = service.endpoints
         dealer, monitor = sockets.open_dealer(where.worker_control, where.curve, identity=service.name.encode())
-        publisher = sockets.open_socket(zmq.XPUB, sndhwm=sockets.EVENT_BACKLOG, rcvhwm=0, xpub_verbose=1)
+        publisher = sockets.open_publisher(where.worker_events, xpub_verbose=1)
         sockets.connect(publisher, where.worker_events, where.curve)
         self._control = Channel(dealer, self._on_message)
         self._monitor = Channel(monitor, self._on_disconnect)

@@ -19,7 +19,7 @@ from typing import Any
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.events import Chunk
 from termbus_contracts.launch import ProcessState, RunSummary, base_name
-from termbus_contracts.operations.process import Hold, Input, Typed
+from termbus_contracts.operations.process import Held, Hold, Input, Typed
 from termbus_contracts.workers import HEARTBEAT_SECONDS
 from termbus_runtime.background import BackgroundTasks
 from termbus_runtime.fd_store import NOTHING_STARTED, Started
@@ -205,10 +205,11 @@ class LiveRun(ABC):
             raise TermbusError("CONFLICT", f"run {self.spec.id} is between two tries, and has no process to signal")
         self.send_signal(signal)
 
-    def hold(self, request: Hold) -> None:
-        self.io.hold(request)
+    def hold(self, request: Hold) -> Held:
+        held = self.io.hold(request)
         if self._journal.entry.reader is None:
             self._journal.write(reader=request.viewer)
+        return held
 
     def release(self, viewer: str) -> None:
         self.io.release(viewer)

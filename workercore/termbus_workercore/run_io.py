@@ -11,7 +11,7 @@ from termbus_contracts.config import MIB
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.events import Chunk
 from termbus_contracts.launch import LaunchSpec
-from termbus_contracts.operations.process import Hold, Input, Typed
+from termbus_contracts.operations.process import Held, Hold, Input, Typed
 from termbus_workercore.context import WorkerContext
 from termbus_workercore.io.inflight import Flag, InflightFlags
 from termbus_workercore.io.input import InputState, RunInput
@@ -130,12 +130,14 @@ class RunIo:
         self._lease = None
         self._apply_backpressure()
 
-    def hold(self, request: Hold) -> None:
+    def hold(self, request: Hold) -> Held:
         if not self._spec.backpressure:
             raise TermbusError("CONFLICT", f"run {request.id} was not started with `backpressure`")
-        if self._lease:
-            self._lease.hold(request, self.output.end)
-            self._apply_backpressure()
+        if not self._lease:
+            return Held()
+        self._lease.hold(request, self.output.end)
+        self._apply_backpressure()
+        return Held(self._lease.window)
 
     def release(self, viewer: str) -> None:
         if self._lease and self._lease.reader == viewer:

@@ -25,7 +25,7 @@ from termbus_contracts.operations.output import (
     ScreenText,
     Snapshot,
 )
-from termbus_contracts.operations.process import Hold, Input, Release, Resize
+from termbus_contracts.operations.process import Held, Hold, Input, Release, Resize
 from termbus_contracts.runs import Run
 from termbus_runtime.requests import FORWARDED
 
@@ -102,7 +102,9 @@ def _answer_without_worker(run: Run, request: AboutRun[Any]) -> object:
             return Snapshot(0, run.cols, run.rows, _RESET_TERMINAL)
         case GetScreen() if run.cols and run.rows:
             return ScreenText("", Cursor(0, 0), run.cols, run.rows, 0, False)
-        case Hold() | Release():
+        case Hold():
+            return Held()
+        case Release():
             return Done()
     state = f"ended {run.status} without starting" if run.ended else "is still queued"
     raise TermbusError("CONFLICT", f"run {run.id} {state}")

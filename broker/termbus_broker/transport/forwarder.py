@@ -27,10 +27,10 @@ class Forwarder:
         self.after_reports: Callable[[], None] = lambda: None
         """Called after the last of the workers' messages that were waiting."""
         inward = sockets.open_socket(zmq.XSUB, rcvhwm=sockets.EVENT_BACKLOG, sndhwm=0)
-        outward = sockets.open_socket(zmq.XPUB, sndhwm=sockets.EVENT_BACKLOG, rcvhwm=0, maxmsgsize=_MAX_TOPIC_BYTES)
+        outward = sockets.open_publisher(service.endpoints.subscribe, maxmsgsize=_MAX_TOPIC_BYTES)
         auth.bind(inward, service.endpoints.worker_events)
         auth.bind(outward, service.endpoints.subscribe)
-        self._workers = Channel(inward, self._on_event, lambda: self.after_reports())
+        self._workers = Channel(inward, self._on_event, lambda: self.after_reports(), copy=False)
         self._subscribers = Channel(outward, self._on_subscription)
         self._workers.send([_SUBSCRIBE + REPORT_TOPIC])
 
@@ -41,10 +41,10 @@ class Forwarder:
         self._workers.close()
         self._subscribers.close(linger=0.1)
 
-    def _on_event(self, frames: list[bytes]) -> None:
-        if frames[0] != REPORT_TOPIC:
+    def _on_event(self, frames: list[zmq.Frame]) -> None:
+        if frames[0].bytes != REPORT_TOPIC:
             self._subscribers.send(frames)
-        elif report := read_from_worker(frames[-1], unpack_any_report):
+        elif report := read_from_worker(frames[-1].bytes, unpack_any_report):
             self.on_report(report)
 
     def _on_subscription(self, frames: list[bytes]) -> None:

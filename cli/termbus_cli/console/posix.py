@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from types import FrameType
 from typing import Any
 
@@ -24,6 +25,8 @@ _SHELLS = ("sh", "ash", "bash", "dash", "fish", "ksh", "mksh", "tcsh", "zsh")
 _READ_BYTES = 512 << 10
 # How soon a job that was brought to the foreground starts to read its terminal.
 _BACKGROUND_PAUSE_SECONDS = 0.2
+# As much as a run may get ahead of its reader. With less, events are often received into fresh pages.
+_FLOOD_FREE_MEMORY_BYTES = 8 << 20
 _LINUX_PTY_MAJORS = range(136, 144)
 
 
@@ -78,9 +81,18 @@ def outputs_are_one_file() -> bool:
     return bool(out.st_ino) and os.path.samestat(out, err) and not os.path.samestat(out, os.stat(os.devnull))
 
 
+@cache
+def _expect_flood(descriptor: int) -> None:
+    widen_pipe(descriptor)
+    if sys.platform == "linux":
+        from termbus_runtime.linux import keep_freed_memory
+
+        keep_freed_memory(_FLOOD_FREE_MEMORY_BYTES)
+
+
 def write_all(descriptor: int, data: bytes) -> None:
     if len(data) > USUAL_PIPE_BYTES:
-        widen_pipe(descriptor)
+        _expect_flood(descriptor)
     rest = memoryview(data)
     while rest:
         try:

@@ -8,6 +8,7 @@ the uses in each turn of the loop.
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import zmq
 
@@ -17,18 +18,27 @@ from termbus._bus import sockets
 _BATCH = 32
 _BATCH_SECONDS = 0.005
 
+_OnBytes = Callable[[list[bytes]], None]
+_OnFrames = Callable[[list[zmq.Frame]], None]
+
 
 class Channel:
     def __init__(
         self,
         socket: sockets.Socket,
-        on_message: Callable[[list[bytes]], None],
+        on_message: _OnBytes | _OnFrames,
         after_batch: Callable[[], None] | None = None,
+        *,
+        copy: bool = True,
     ) -> None:
-        """`after_batch` is called once the messages that were waiting have been dealt with, before the loop goes on."""
+        """`on_message` gets bytes or, without `copy`, ZeroMQ's own frames.
+
+        `after_batch` is called once the messages that were waiting have been dealt with, before the loop goes on.
+        """
         self.socket = socket
         self._after_batch = after_batch
-        self._on_message = on_message
+        self._on_message: Callable[[list[Any]], None] = on_message
+        self._receive = sockets.receive if copy else sockets.receive_uncopied
         self._loop = asyncio.get_running_loop()
         self._descriptor = int(socket.getsockopt(zmq.FD))
         self._scheduled = False
@@ -36,11 +46,11 @@ class Channel:
         self._loop.add_reader(self._descriptor, self._drain, True)
         self.check()
 
-    def send(self, frames: Sequence[bytes]) -> bool:
+    def send(self, frames: Sequence[bytes | zmq.Frame]) -> bool:
         """Send without waiting. False if the peer is not there, or has no room."""
         return self.offer(frames) == "sent"
 
-    def offer(self, frames: Sequence[bytes]) -> sockets.SendResult:
+    def offer(self, frames: Sequence[bytes | zmq.Frame]) -> sockets.SendResult:
         if self._closed:
             return "gone"
         result = sockets.offer(self.socket, frames)
@@ -69,7 +79,7 @@ class Channel:
                     self._scheduled = False
                     return
                 woken = False
-                if frames := sockets.receive(self.socket):
+                if frames := self._receive(self.socket):
                     self._on_message(frames)
                 if time.perf_counter() > deadline:
                     return

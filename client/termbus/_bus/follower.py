@@ -68,12 +68,12 @@ class Follower:
         self.close()
 
     def _receive(self) -> None:
-        topic, body = sockets.receive(self._events)
-        if topic == self._output_topic:
-            self.state.add_event(wire.unpack(body, Chunk))
+        topic, body = sockets.receive_uncopied(self._events)
+        if topic.bytes == self._output_topic:
+            self.state.add_event(wire.unpack(body.buffer, Chunk))
             self._quiet_since = time.monotonic()
         else:
-            self.state.update(wire.unpack(body, Run))
+            self.state.update(wire.unpack(body.buffer, Run))
 
     def _check(self) -> None:
         self.state.update(self._bus.call(Get(self.state.run.id)))

@@ -20,6 +20,8 @@ _send_frame = zmq.backend.Socket.send
 
 # The high-water mark counts messages. At 256 KiB each, this bounds a stalled subscriber's cost to 64 MiB at each end.
 EVENT_BACKLOG = 256
+# A Unix socket's usual buffer is smaller than one large event, which then takes several wake-ups at each end.
+_EVENT_BUFFER_BYTES = 1 << 20
 # A restarted service is found again before a person notices.
 _RECONNECT_MS = 25
 _RECONNECT_MAX_MS = 250
@@ -80,6 +82,13 @@ def open_subscriber(endpoint: str, curve: Curve | None = None) -> Socket:
     return socket
 
 
+def open_publisher(endpoint: str, **options: int) -> Socket:
+    """An XPUB for output, which is yet to be bound or connected to `endpoint`."""
+    # Over tcp the kernel sizes the buffer by itself, and setting a size would stop that.
+    buffer = {"sndbuf": _EVENT_BUFFER_BYTES} if endpoint.startswith("ipc:") else {}
+    return open_socket(zmq.XPUB, sndhwm=EVENT_BACKLOG, rcvhwm=0, **buffer, **options)
+
+
 def readable(socket: Socket) -> bool:
     return bool(socket.getsockopt(zmq.EVENTS) & _POLLIN)  # type: ignore[operator]
 
@@ -97,12 +106,23 @@ def receive(socket: Socket) -> list[bytes]:
     return frames
 
 
+def receive_uncopied(socket: Socket) -> list[zmq.Frame]:
+    """As `receive`, but the frames stay in ZeroMQ's memory. They can be read there, or sent on with no copy."""
+    try:
+        frames = [socket.recv(_NOBLOCK, copy=False)]
+    except zmq.Again:
+        return []
+    while frames[-1].more:
+        frames.append(socket.recv(copy=False))
+    return frames
+
+
 def send(socket: Socket, frames: Sequence[bytes]) -> bool:
     """Send without waiting. False if the peer is not there, or has no room."""
     return offer(socket, frames) == "sent"
 
 
-def offer(socket: Socket, frames: Sequence[bytes]) -> SendResult:
+def offer(socket: Socket, frames: Sequence[bytes | zmq.Frame]) -> SendResult:
     """Send without waiting. Only a ROUTER can tell a peer that is `gone` from one whose queue is `full`."""
     try:
         for frame in frames[:-1]:

@@ -1,6 +1,7 @@
 """The lease that makes this client the one reader of a run with `backpressure`.
 
 - Output is acknowledged once the reader has consumed it, so the process stays a bounded distance ahead.
+- Each acknowledgement is a round trip, so one is sent for each half of that distance, which the worker tells.
 - The lease is renewed in the background, so a slow reader keeps its run, and the run of a dead one is stopped.
 """
 
@@ -16,8 +17,8 @@ from termbus_contracts.operations.process import Hold, Release
 
 LEASE_SECONDS = 30.0
 _RENEWALS_PER_LEASE = 5
-# The smallest back-pressure window that the config allows. With rarer acknowledgements such a run would wait for ever.
-_ACK_BYTES = MIB
+# The config allows no smaller window, so acknowledging this often keeps any run going.
+_SMALLEST_WINDOW = MIB
 
 
 class ReaderLease:
@@ -29,13 +30,14 @@ class ReaderLease:
         self._viewer = os.urandom(8).hex()
         self._consumed = 0
         self._acknowledged = 0
+        self._window = 0
         self._cancel_renewals = backend.repeat(seconds / _RENEWALS_PER_LEASE, self._renew_in_background)
         backend.close_callbacks.add(on_client_close)
 
     async def acknowledge(self, offset: int) -> None:
         """The reader has consumed all output below `offset`."""
         self._consumed = max(self._consumed, offset)
-        if self._consumed - self._acknowledged >= _ACK_BYTES:
+        if self._consumed - self._acknowledged >= max(self._window // 2, _SMALLEST_WINDOW):
             await self.renew()
 
     def set_duration(self, seconds: float) -> None:
@@ -48,8 +50,8 @@ class ReaderLease:
 
     async def renew(self) -> None:
         consumed = self._consumed
-        await self._backend.call(Hold(self._id, self._viewer, consumed, self._seconds))
-        self._acknowledged = consumed
+        held = await self._backend.call(Hold(self._id, self._viewer, consumed, self._seconds))
+        self._acknowledged, self._window = consumed, held.window
 
     async def release(self) -> None:
         """Tell the worker that the reader has left, which stops the run with the reason `reader_left`."""

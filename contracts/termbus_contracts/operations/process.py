@@ -79,7 +79,12 @@ class Resize(AboutRun[Done]):
     theme: ThemeName | None = None
 
 
-class Hold(AboutRun[Done]):
+class Held(Done):
+    window: Count = 0
+    """How far past `ack` the run may write before it waits. 0 if that is not known."""
+
+
+class Hold(AboutRun[Held]):
     """Be the one reader of a run with `backpressure` for `lease` seconds more, having consumed all below `ack`."""
 
     op = "hold"

@@ -828,6 +828,10 @@ export interface Typed {
   offset: number;
 }
 
+export interface Held {
+  window: number;
+}
+
 export interface RunUsage {
   id: string;
   cpu_percent: number;
@@ -1198,7 +1202,7 @@ export interface Results {
   close_stdin: Done;
   signal: Done;
   resize: Done;
-  hold: Done;
+  hold: Held;
   release: Done;
   usage: UsageList;
   kill: ProcessList;

@@ -6,7 +6,7 @@ from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.fields import Done
 from termbus_contracts.launch import RunSummary
 from termbus_contracts.operations.catalog import Stop
-from termbus_contracts.operations.process import CloseStdin, Hold, Input, Notify, Release, SendSignal, Typed
+from termbus_contracts.operations.process import CloseStdin, Held, Hold, Input, Notify, Release, SendSignal, Typed
 from termbus_contracts.workers import GetSubstate, SubstateNow
 from termbus_runtime.requests import Delayed
 from termbus_workercore.handlers.request_context import HANDLERS, RequestContext
@@ -69,11 +69,9 @@ def send_signal(context: RequestContext, request: SendSignal) -> Done:
 
 
 @HANDLERS.register(Hold)
-def hold(context: RequestContext, request: Hold) -> Done:
+def hold(context: RequestContext, request: Hold) -> Held:
     # A reader goes on acknowledging while it works through the last of an ended run's output.
-    if live := context.running:
-        live.hold(request)
-    return Done()
+    return live.hold(request) if (live := context.running) else Held()
 
 
 @HANDLERS.register(Release)

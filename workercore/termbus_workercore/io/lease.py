@@ -12,7 +12,7 @@ _MARGIN_BYTES = 3 * MIB
 class Lease:
     def __init__(self, limit: int, reader: str | None, ack: int) -> None:
         self.reader = reader
-        self._window = limit - _MARGIN_BYTES
+        self.window = limit - _MARGIN_BYTES
         self._ack = ack
         self._left = _FIRST_LEASE_SECONDS
 
@@ -23,7 +23,7 @@ class Lease:
         self._ack = min(request.ack, end)
 
     def allows(self, end: int) -> bool:
-        return end - self._ack < self._window
+        return end - self._ack < self.window
 
     def expires_after(self, seconds: float) -> bool:
         """Count `seconds` in which the reader could have reached us, and return whether the lease has run out."""

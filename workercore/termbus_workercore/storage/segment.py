@@ -7,6 +7,7 @@ the last entry short, so a short entry is ignored and a bad header is damage.
 
 import os
 import struct
+import sys
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -64,16 +65,14 @@ class Segment:
             cut_back(self._writer, self.size)
         fields = _FIELDS.pack(_KINDS.index(entry.kind), len(entry.data), entry.offset, entry.time)
         lead = b"" if self.size else MAGIC
-        record = b"".join((lead, fields, zlib.crc32(fields).to_bytes(4, "little"), entry.data))
+        header = lead + fields + zlib.crc32(fields).to_bytes(4, "little")
         try:
-            written = os.write(self._writer, record)
-            while written < len(record):
-                written += os.write(self._writer, record[written:])
+            _write_all(self._writer, header, entry.data)
         except OSError:
             self.close()
             raise
         self._note(entry.offset, entry.end, self.size + len(lead), entry.time)
-        self.size += len(record)
+        self.size += len(header) + len(entry.data)
 
     def scan(self) -> None:
         """Learn where the entries of an existing file are, and where its last whole one ends."""
@@ -136,6 +135,15 @@ def cut_back(descriptor: int, size: int) -> None:
     # Once a file has been truncated to nothing, ext4 writes it out as soon as it is closed.
     if os.fstat(descriptor).st_size != size:
         os.ftruncate(descriptor, size)
+
+
+def _write_all(descriptor: int, header: bytes, data: bytes) -> None:
+    """In one call if possible, and without copying the data to join the two."""
+    written = 0
+    if sys.platform != "win32":
+        written = os.writev(descriptor, (header, data))
+    while written < len(header) + len(data):
+        written += os.write(descriptor, (header + data)[written:])
 
 
 def _read_header(file: BinaryIO) -> tuple[str, int, int, float] | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import mmap
 import os
 import sys
 from collections import deque
@@ -17,13 +18,16 @@ from termbus_workercore.system.interface import Receiver
 _FULL_READ_BYTES = 2 * KIB
 # One stream reads on for at most this much, and then the loop's other work has a turn.
 _TURN_BYTES = 112 * KIB
+# A pipe is read several times as fast, and no screen is drawn from it.
+_PIPE_TURN_BYTES = MIB
 # Handing over two such reads at a time lets the program fill the PTY again while they are dealt with.
 _SLICE_BYTES = 7 * KIB
 # No pipe of ours holds more, so beyond this a drain is reading a process that has outlived the run.
 _DRAIN_BYTES = 2 * MIB
 
-# `os.read` would allocate room for the largest read each time, and then shrink it.
-_buffer = memoryview(bytearray(_DRAIN_BYTES))
+# `os.read` would allocate room for the largest read each time, and then shrink it. A `bytearray` would start
+# 16 bytes into a page, and at that offset some AMD processors take five times as long to copy whole pages.
+_buffer = memoryview(mmap.mmap(-1, _DRAIN_BYTES, mmap.MAP_PRIVATE))
 
 
 def read_into(descriptor: int, into: memoryview) -> int:
@@ -56,11 +60,12 @@ class DescriptorSource:
 
     def _on_readable(self, receiver: Receiver) -> None:
         taken, limit = 0, receiver.read_limit(self._stream)
+        turn_bytes = _TURN_BYTES if self._stream == "pty" else _PIPE_TURN_BYTES
         # Under a short limit, one full read is a whole slice.
         slice_bytes = min(_SLICE_BYTES, limit - _FULL_READ_BYTES)
         while (count := self._read(receiver, limit, slice_bytes, _FULL_READ_BYTES)) >= _FULL_READ_BYTES:
             taken += count
-            if taken >= _TURN_BYTES or self.ended.is_set() or not receiver.may_read_again(self._stream):
+            if taken >= turn_bytes or self.ended.is_set() or not receiver.may_read_again(self._stream):
                 break
 
     def _read(self, receiver: Receiver, limit: int, enough: int, go_on_from: int) -> int:
