@@ -34,6 +34,11 @@ class ReaderLease:
         self._cancel_renewals = backend.repeat(seconds / _RENEWALS_PER_LEASE, self._renew_in_background)
         backend.close_callbacks.add(on_client_close)
 
+    @property
+    def may_hold_up_run(self) -> bool:
+        """Whether so much is unacknowledged that a run with the smallest window would be waiting."""
+        return self._consumed - self._acknowledged >= _SMALLEST_WINDOW
+
     async def acknowledge(self, offset: int) -> None:
         """The reader has consumed all output below `offset`."""
         self._consumed = max(self._consumed, offset)

@@ -25,6 +25,9 @@ from termbus_contracts.runs import Run
 OnOutput = Callable[[Chunk], object]
 OnRecord = Callable[[Record], object]
 
+# After this long without output, the run may be waiting for its reader: a new worker can have a smaller window.
+_STALLED_SECONDS = 0.1
+
 
 async def follow(
     tracked: TrackedRun,
@@ -60,7 +63,12 @@ async def follow(
         state = follower.state
         state.times = times
         while not state.finished:
-            item = await follower.next(math.inf if heartbeat is None else heartbeat)
+            if (lease := tracked.lease) and lease.may_hold_up_run:
+                if (item := await follower.next(_STALLED_SECONDS)) is None:
+                    await lease.renew()
+                    continue
+            else:
+                item = await follower.next(math.inf if heartbeat is None else heartbeat)
             if item is None:
                 yield run
             elif isinstance(item, Run):
