@@ -74,3 +74,10 @@ def test_a_new_prompt_or_a_change_to_the_editor_leaves_lines_and_output_alone(
     assert run(terminal, "/bin/echo done") == ("done\n", 0)
     assert run(terminal, FAILING) == ("out\n", 3)
     assert run(terminal, "function f { sh }" if shell == "pwsh" else "function f; sh; end") == ("", 0)
+
+
+def test_powershell_in_strict_mode_gets_no_error_from_the_hooks(open_shell):
+    terminal = open_shell("pwsh", rc="Set-StrictMode -Version Latest")
+    assert run(terminal, "$Error.Count") == ("0\n", 0)
+    type_at_prompt(terminal, "'%41'\r")
+    assert ended_commands(terminal, 2)[-1].line == "'%41'"
