@@ -19,7 +19,7 @@ _YES_SECONDS = 3
 _WATCH = """([key, text]) => {
   const rows = document.querySelector(".xterm-rows");
   window.measured = new Promise((resolve, reject) => {
-    setTimeout(() => reject(new Error(`${location.host} never showed ${text}: ${rows.textContent}`)), 120000);
+    setTimeout(() => reject(new Error(`${document.title} never showed ${text}: ${rows.textContent}`)), 120000);
     let began;
     const note = (event) => { if (event.key === key) began ??= event.timeStamp; };
     addEventListener("keydown", note, true);
