@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+from contextlib import suppress
 
 from termbus_cli.safe_text import visible
 from termbus_contracts.errors import TermbusError
@@ -35,6 +36,17 @@ def print_failure(error: TermbusError | OSError) -> None:
         sys.stdout.flush()
     except OSError:
         discard_stdout()
+
+
+def discard_unread_output() -> None:
+    """Drop what is buffered for a stream whose reader has left, for the same reason as `discard_stdout`."""
+    for stream in (sys.stdout, sys.stderr):
+        # Python reports any other error as it exits.
+        with suppress(OSError):
+            try:
+                stream.flush()
+            except BrokenPipeError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def discard_stdout() -> None:

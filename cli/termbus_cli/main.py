@@ -4,7 +4,7 @@ import io
 import os
 import sys
 
-from termbus_cli.failures import OWN_FAILURE, Interrupted, discard_stdout, print_failure
+from termbus_cli.failures import OWN_FAILURE, Interrupted, discard_stdout, discard_unread_output, print_failure
 from termbus_cli.quick_imports import quick_imports
 from termbus_contracts.errors import TermbusError
 from termbus_runtime.utf8_mode import reexec_if_ascii
@@ -33,6 +33,8 @@ def main() -> None:
         # After an uncaught KeyboardInterrupt, Python runs its exit handlers and then kills itself with SIGINT.
         sys.excepthook = lambda *_: None
         raise KeyboardInterrupt from None
+    finally:
+        discard_unread_output()
 
 
 def _fill_closed_streams() -> None:

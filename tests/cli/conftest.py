@@ -9,7 +9,8 @@ from tests.support.waiting import DEADLINE, until
 
 
 def _user_env(stack):
-    inherited = {name: value for name, value in stack.env.items() if name not in ("TMUX", "COLUMNS", "LINES")}
+    left_out = ("TMUX", "COLUMNS", "LINES", "PYTHONUNBUFFERED")
+    inherited = {name: value for name, value in stack.env.items() if name not in left_out}
     return inherited | {"PATH": f"{os.path.dirname(TERMBUS)}:{os.environ['PATH']}", "LC_ALL": "C.UTF-8"}
 
 
