@@ -15,8 +15,6 @@ from typing import Any, NamedTuple
 import psutil
 
 from benchmarks.figures import Samples, interleave
-from termbus._bus.home import Home
-from termbus_runtime.service_info import find_services
 from tests.support.installs import Venv, build_release
 from tests.support.stack import TERMBUS, Stack
 from tests.support.waiting import until
@@ -106,7 +104,8 @@ class Bench(ExitStack[None]):
 
 
 def services(stack: Any) -> list[psutil.Process]:
-    return [psutil.Process(info.pid) for info in find_services(Home.find(stack.home))]
+    """With the fork server."""
+    return list(stack.own_processes())
 
 
 def idle_share(stack: Any, seconds: float) -> float:

@@ -3,8 +3,13 @@ import sys
 
 from termbus_gateway.server import GatewayOptions, run_gateway
 
-if __name__ == "__main__":
+
+def main() -> int:
     parser = argparse.ArgumentParser(prog="termbus_gateway")
     parser.add_argument("--port", type=int)
     parser.add_argument("--root")
-    sys.exit(run_gateway(GatewayOptions(**vars(parser.parse_args()))))
+    return run_gateway(GatewayOptions(**vars(parser.parse_args())))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

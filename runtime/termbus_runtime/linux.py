@@ -7,6 +7,7 @@ they are called in the C library that is installed.
 import ctypes
 import os
 import sys
+from pathlib import Path
 
 assert sys.platform == "linux"
 
@@ -17,6 +18,9 @@ _SYS_PIDFD_OPEN = 434
 _SPLICE_F_NONBLOCK = 2
 _FALLOC_FL_KEEP_SIZE, _FALLOC_FL_PUNCH_HOLE = 1, 2
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_PR_SET_PDEATHSIG = 1
+# The fields of /proc/PID/stat that say where the command line is, counted from the one after the name.
+_ARG_START, _ARG_END = 45, 46
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.splice.argtypes = (ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_uint)
@@ -56,6 +60,19 @@ def keep_freed_memory(size: int) -> None:
     """Have `malloc` reuse blocks of up to this size, and keep this much free, where it would give them back."""
     for option in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
         _libc.mallopt(option, size)
+
+
+def signal_at_parent_exit(number: int) -> None:
+    _checked(_libc.prctl(_PR_SET_PDEATHSIG, *map(ctypes.c_ulong, (number, 0, 0, 0))))
+
+
+def rename_process(name: str, argv: list[str]) -> None:
+    """Set what `top` and `ps` show. `argv` is cut to the length of the original, since the environment follows that."""
+    fields = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
+    if start := int(fields[_ARG_START]):
+        size = int(fields[_ARG_END]) - start
+        ctypes.memmove(start, os.fsencode("\0".join(argv))[: size - 1].ljust(size, b"\0"), size)
+    Path("/proc/self/comm").write_text(name)
 
 
 def _checked(result: int) -> int:

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
+from subprocess import Popen
 from typing import TypeVar
 
 import psutil
@@ -13,7 +15,7 @@ from termbus_contracts.errors import TermbusError
 from termbus_runtime.service_info import ServiceInfo, find_service, find_services
 from termbus_runtime.shutdown import request_shutdown
 from termbus_supervisor import system
-from termbus_supervisor.service_process import ServiceProcess
+from termbus_supervisor.service_process import ServiceProcess, spawn
 from termbus_supervisor.standby_store import standby_store
 
 T = TypeVar("T")
@@ -37,11 +39,15 @@ def find_supervisor(home: Home) -> ServiceInfo | None:
 
 def start_in_background(home: Home, port: int | None) -> None:
     home.create()
-    supervisor = ServiceProcess(home, "supervisor", "supervisor", [] if port is None else ["--port", str(port)])
-    _until(lambda: supervisor.popen.poll() is not None or _find_ready(home, "supervisor"), home, "termbus")
+    supervisor = _start_supervisor(home, [] if port is None else ["--port", str(port)])
+    _until(lambda: supervisor.process.poll() is not None or _find_ready(home, "supervisor"), home, "termbus")
     # If two are started at once, one exits because the other has the lock. That is no failure.
     if not find_supervisor(home):
         raise TermbusError("UNAVAILABLE", supervisor.last_error())
+
+
+def _start_supervisor(home: Home, arguments: list[str]) -> ServiceProcess[Popen[bytes]]:
+    return ServiceProcess(home, "supervisor", partial(spawn, home, "termbus_supervisor", arguments))
 
 
 def await_services(home: Home) -> None:
@@ -55,9 +61,9 @@ def take_down(home: Home) -> bool:
             _stop_supervisor(home, info)
         elif _has_leftovers(home):
             # Without a supervisor, or after a crash of everything, one is started for the purpose.
-            supervisor = ServiceProcess(home, "supervisor", "supervisor", ["--down"])
+            supervisor = _start_supervisor(home, ["--down"])
             # It also fails when another one has started meanwhile, and that one can do the work.
-            if supervisor.popen.wait() > 0 and not find_service(home, "supervisor") and _has_leftovers(home):
+            if supervisor.process.wait() > 0 and not find_service(home, "supervisor") and _has_leftovers(home):
                 raise TermbusError("UNAVAILABLE", supervisor.last_error())
         else:
             return attempt > 0

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import psutil
 
@@ -13,27 +14,29 @@ from termbus_runtime.service_info import ServiceInfo, find_service, last_heartbe
 from termbus_runtime.shutdown import request_shutdown
 from termbus_supervisor import system
 from termbus_supervisor.health import Health
-from termbus_supervisor.service_process import ServiceProcess
+from termbus_supervisor.launcher import Launcher
+from termbus_supervisor.service_process import Child, ServiceProcess
 
 log = logging.getLogger(__name__)
 
 
 class ManagedService:
-    def __init__(self, home: Home, kind: str, name: str, arguments: Sequence[str] = ()) -> None:
+    def __init__(self, home: Home, launcher: Launcher, kind: str, name: str, arguments: Sequence[str] = ()) -> None:
         self.name = name
         self.arguments = arguments
         self.wanted = False
         """Whether to start a process when there is none."""
         self.restarts = 0
         self.info: ServiceInfo | None = find_service(home, name)
-        self.child: ServiceProcess | None = None
+        self.child: ServiceProcess[Child] | None = None
         self.failure: str | None = None
         """Why its last process exited before it was ready."""
         self.stopped = False
         """Whether its last process is known to have carried out a stop, which for a worker means ending its runs."""
         self._returncode: int | None = None
         self._home = home
-        self._kind = kind
+        self._launcher = launcher
+        self._module = f"termbus_{kind}"
         self._health = Health()
         self._start_at = 0.0
         self._replacing = False
@@ -49,7 +52,7 @@ class ManagedService:
 
     @property
     def pid(self) -> int | None:
-        return self.child.popen.pid if self.child else self.info.pid if self.info else None
+        return self.child.process.pid if self.child else self.info.pid if self.info else None
 
     def poll(self) -> None:
         """Notice that the process has exited or become ready, and start another if one is due."""
@@ -86,11 +89,11 @@ class ManagedService:
     def kill(self) -> None:
         self.wanted = False
         if self.child:
-            self.child.popen.kill()
+            self.child.process.kill()
 
     def _has_exited(self) -> bool:
         if self.child:
-            self._returncode = self.child.popen.poll()
+            self._returncode = self.child.process.poll()
         elif self.info and not self.info.alive:
             try:
                 self._returncode = system.poll_child(self.info.pid)
@@ -121,7 +124,8 @@ class ManagedService:
     def _start(self) -> None:
         self.stopped = False
         try:
-            self.child = ServiceProcess(self._home, self._kind, self.name, self.arguments)
+            launch = partial(self._launcher.launch, self._module, self.arguments)
+            self.child = ServiceProcess(self._home, self.name, launch)
         except OSError as error:
             self.failure = f"{self.name} cannot be started: {error}"
             log.warning("%s", self.failure)

@@ -3,8 +3,10 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, Generic, Protocol, TypeVar
 
 from termbus._bus.home import Home
 from termbus_contracts.config import MIB
@@ -15,9 +17,22 @@ from termbus_supervisor import system
 _MAX_STDERR_BYTES = MIB
 
 
-def command_line(kind: str, arguments: Sequence[str]) -> list[str]:
+class Child(Protocol):
+    """A child process: the part of `Popen` that a forked one has too."""
+
+    pid: int
+
+    def poll(self) -> int | None: ...
+
+    def kill(self) -> None: ...
+
+
+ChildT = TypeVar("ChildT", bound=Child)
+
+
+def command_line(module: str, arguments: Sequence[str]) -> list[str]:
     # -P: a file in the current folder must not pass for one of our modules.
-    return [system.interpreter(), "-P", "-m", f"termbus_{kind}", *arguments]
+    return [system.interpreter(), "-P", "-m", module, *arguments]
 
 
 def service_environment(home: Home) -> dict[str, str]:
@@ -28,25 +43,36 @@ def service_environment(home: Home) -> dict[str, str]:
     return env | {"TERMBUS_SUPERVISED": "1"}
 
 
-class ServiceProcess:
+def open_output(home: Home, name: str) -> BinaryIO:
+    """The file for a process's stdout and stderr."""
+    path = private_folder(home.logs) / f"{name}.stderr"
+    with suppress(OSError):
+        if path.stat().st_size > _MAX_STDERR_BYTES:
+            path.replace(path.with_suffix(".stderr.1"))
+    return open(path, "ab", opener=open_private)
+
+
+def spawn(
+    home: Home, module: str, arguments: Sequence[str], output: BinaryIO, stdin: int = subprocess.DEVNULL
+) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        command_line(module, arguments),
+        stdin=stdin,
+        stdout=output,
+        stderr=output,
+        cwd=home.state,
+        env=service_environment(home),
+        **system.daemon_options(),
+    )
+
+
+class ServiceProcess(Generic[ChildT]):
     """A service that this process has started, with its stdout and stderr in a file."""
 
-    def __init__(self, home: Home, kind: str, name: str, arguments: Sequence[str] = ()) -> None:
-        self._stderr = private_folder(home.logs) / f"{name}.stderr"
-        with suppress(OSError):
-            if self._stderr.stat().st_size > _MAX_STDERR_BYTES:
-                self._stderr.replace(self._stderr.with_suffix(".stderr.1"))
-        with open(self._stderr, "ab", opener=open_private) as stderr:
-            self._stderr_start = stderr.tell()
-            self.popen = subprocess.Popen(
-                command_line(kind, arguments),
-                stdin=subprocess.DEVNULL,
-                stdout=stderr,
-                stderr=stderr,
-                cwd=home.state,
-                env=service_environment(home),
-                **system.daemon_options(),
-            )
+    def __init__(self, home: Home, name: str, launch: Callable[[BinaryIO], ChildT]) -> None:
+        with open_output(home, name) as output:
+            self._stderr, self._stderr_start = Path(output.name), output.tell()
+            self.process = launch(output)
 
     def last_error(self) -> str:
         """The last line that it wrote to stderr, which is where a service says why it cannot run."""
@@ -55,4 +81,4 @@ class ServiceProcess:
             lines = self._stderr.read_bytes()[self._stderr_start :].decode(errors="replace").strip().splitlines()
             if not lines and not shutil.disk_usage(self._stderr.parent).free:
                 return f"a service could not start, and the disk of {self._stderr.parent} is full: free some space"
-        return lines[-1] if lines else f"a service exited with code {self.popen.returncode}: see {self._stderr}"
+        return lines[-1] if lines else f"a service exited with code {self.process.poll()}: see {self._stderr}"

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import urlsplit
 
 from msgspec import Struct, field
@@ -31,6 +32,11 @@ from termbus_supervisor import system
 from termbus_supervisor.descriptor_store import DescriptorStore, StoreContents
 from termbus_supervisor.managed_service import ManagedService
 from termbus_supervisor.service_process import command_line, service_environment
+
+if sys.platform == "linux":
+    from termbus_supervisor.forking_launcher import ForkingLauncher as Launcher
+else:
+    from termbus_supervisor.launcher import Launcher
 
 # While a service is starting or stopping, someone is waiting for it.
 _FAST_POLL_SECONDS = 0.01
@@ -86,9 +92,11 @@ class Supervisor:
         self._store.on_full = self._on_store_full
         if store_path:
             service.home_watch.keep_socket(store_path, self._store.listen)
-        self._broker = ManagedService(home, "broker", "broker")
-        self._gateway = ManagedService(home, "gateway", "gateway")
-        self._workers = [ManagedService(home, kind, f"{kind}-1", [f"{kind}-1"]) for kind in ("ptyworker", "taskworker")]
+        self._launcher = Launcher(home)
+        self._manage = partial(ManagedService, home, self._launcher)
+        self._broker = self._manage("broker", "broker")
+        self._gateway = self._manage("gateway", "gateway")
+        self._workers = [self._manage(kind, f"{kind}-1", [f"{kind}-1"]) for kind in ("ptyworker", "taskworker")]
         self._managed = [self._broker, self._gateway, *self._workers]
         for managed in self._managed:
             managed.restarts = self._state.restarts.get(managed.name, 0)
@@ -126,26 +134,38 @@ class Supervisor:
             await self._stop()
         except _HomeLostError:
             await self._stop_without_home()
+        finally:
+            self._launcher.release()
         await self._tasks.cancel()
 
     async def _start(self) -> None:
-        if self._options.resume is None and not any(managed.present for managed in self._managed):
+        resumed = self._options.resume is not None
+        # After a re-execution, `termbus restart` goes on to replace the other services.
+        if resumed or not all(managed.present for managed in self._managed):
+            self._launcher.prepare()
+        if not resumed and not any(managed.present for managed in self._managed):
             home, config = self._service.home, self._service.config
             if trouble := await asyncio.to_thread(create_base_environment, home, config, login=self._options.login):
                 log.warning("%s", trouble)
-        # The broker and the gateway can refuse to start. They go first, so that a failed start touches no run.
-        for group in ([self._broker, self._gateway], self._workers):
-            for managed in group:
-                managed.wanted = True
-            if self._options.resume is None:
-                await self._supervise_until(lambda: self._failure() or all(managed.ready for managed in self._wanted()))
-            if failure := self._failure():
-                await self._abandon_start()
-                raise TermbusError("UNAVAILABLE", failure)
+        for managed in self._managed:
+            managed.wanted = resumed
+        await self._supervise_until(lambda: not self._launcher.preparing)
+        if not resumed:
+            # The broker and the gateway can refuse to start. They go first, so that a failed start touches no run.
+            await self._start_services([self._broker, self._gateway])
+            await self._start_services(self._workers)
         self._service.ready()
         self._started.set()
         if announce := self._options.announce:
             self._tasks.start(asyncio.to_thread(announce))
+
+    async def _start_services(self, group: list[ManagedService]) -> None:
+        for managed in group:
+            managed.wanted = True
+        await self._supervise_until(lambda: self._failure() or all(managed.ready for managed in self._wanted()))
+        if failure := self._failure():
+            await self._abandon_start()
+            raise TermbusError("UNAVAILABLE", failure)
 
     async def _abandon_start(self) -> None:
         started = [managed for managed in self._managed if managed.child]
@@ -164,7 +184,7 @@ class Supervisor:
         self._gateway.wanted = False
         known = {managed.name for managed in self._managed} | {self._service.name}
         infos = [info for info in find_services(home) if info.name not in known]
-        others = [ManagedService(home, info.kind, info.name, [info.name]) for info in infos]
+        others = [self._manage(info.kind, info.name, [info.name]) for info in infos]
         self._managed += others
         unfinished = await self._end_runs([*self._workers, *others])
         for managed in (self._gateway, self._broker):
@@ -238,12 +258,13 @@ class Supervisor:
         if self._service.shutdown_requested.done():
             return None
         log.info("replacing this process with the code now installed")
+        self._launcher.release()
         self._store.close()
         self._state.descriptors = dict(self._store.contents)
         self._state.restarts = {managed.name: managed.restarts for managed in self._managed}
         try:
             system.reexec(
-                lambda state_fd: command_line("supervisor", ["--resume", str(state_fd)]),
+                lambda state_fd: command_line("termbus_supervisor", ["--resume", str(state_fd)]),
                 service_environment(self._service.home),
                 wire.pack(self._state),
                 [descriptor for entry in self._store.entries() for descriptor in entry.descriptors.values()],
@@ -262,9 +283,9 @@ class Supervisor:
                 self._service.problems.add_temporary(f"the supervisor cannot check its services: {error}")
             if condition():
                 return
-            settled = not poll_fast and all(managed.ready for managed in self._wanted())
+            starting = self._launcher.preparing or not all(managed.ready for managed in self._wanted())
             with suppress(TimeoutError):
-                async with asyncio.timeout(HEARTBEAT_FILE_SECONDS if settled else _FAST_POLL_SECONDS):
+                async with asyncio.timeout(_FAST_POLL_SECONDS if poll_fast or starting else HEARTBEAT_FILE_SECONDS):
                     await self._wakeup.wait()
 
     def _poll(self) -> None:
@@ -274,11 +295,13 @@ class Supervisor:
         self._ticked_at = time.monotonic() if tick else self._ticked_at
         # If this process cannot write a heartbeat, the silence of the others says nothing about them.
         tick = tick and self._service.lock.heartbeat()
+        # The gateway is not wanted during a stop.
+        self._launcher.poll(settled=all(managed.wanted and managed.ready for managed in self._managed))
         for managed in self._managed:
             managed.poll()
             if tick:
                 managed.tick()
-        children = {managed.pid for managed in self._managed if managed.pid}
+        children = {pid for pid in (self._launcher.pid, *(managed.pid for managed in self._managed)) if pid}
         if not system.reap_orphans(children, self._store.store_exit):
             self._wakeup.set()
         lock = self._service.lock

@@ -6,7 +6,7 @@ from tests.support.waiting import until
 
 PLANTED = """
 import os, sys
-if "termbus_ptyworker" in sys.orig_argv:
+if {"termbus_ptyworker", "termbus_runtime.fork_server"} & set(sys.orig_argv):
     from termbus_ptyworker.screen import Screen
     feed = Screen.feed
     Screen.feed = lambda self, data: os.kill(os.getpid(), 9) if b"POISON" in data else feed(self, data)

@@ -4,7 +4,7 @@ from tests.support.runs import python
 
 PLANTED = """
 import sys
-if any(word.endswith("worker") for word in sys.orig_argv):
+if any(word.endswith(("worker", "fork_server")) for word in sys.orig_argv):
     from termbus_workercore.launching import launch
 
     def failing(function, when):

@@ -18,7 +18,7 @@ DAEMONS = {
 }
 FAILING_SCANS = """
 import itertools, sys
-if any(word.endswith("worker") for word in sys.orig_argv):
+if any(word.endswith(("worker", "fork_server")) for word in sys.orig_argv):
     import psutil
 
     def sometimes_failing(function, period):

@@ -266,7 +266,7 @@ def _audit(stack, results, faults):
         counts[_judge(result, starts[run.id], overlapping, faults)] += 1
     until(lambda: not stack.processes(), "no process to be left")
     services = [psutil.Process(stack.service(name).pid) for name in SERVICES]
-    until(lambda: {child for service in services for child in service.children()} <= set(services), "no zombie")
+    until(lambda: {child for it in services for child in it.children()} <= set(stack.own_processes()), "no zombie")
     return counts
 
 

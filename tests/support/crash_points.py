@@ -15,6 +15,11 @@ def die_if_armed(step):
         armed.unlink()
         os.kill(worker, signal.SIGKILL)
 
+def note_worker(event, arguments):
+    global worker
+    if event == "cpython.run_module" and arguments[0].endswith("worker"):
+        worker = os.getpid()
+
 def wrap(name):
     parent, _, attribute = name.rpartition(".")
     owner = pkgutil.resolve_name(parent)
@@ -29,8 +34,9 @@ def wrap(name):
 
     setattr(owner, attribute, wrapped)
 
-if any(word.endswith("worker") for word in sys.orig_argv):
-    worker = os.getpid()
+if any(word.endswith(("worker", "fork_server")) for word in sys.orig_argv):
+    worker = None
+    sys.addaudithook(note_worker)
     for name in {names!r}:
         wrap(name)
 """

@@ -19,7 +19,7 @@ class Pauses:
 
     @contextmanager
     def at(self, moment, words):
-        """Hold each process with `words` in its command line at `start`, `exit`, `os.exec` or `os.kill`.
+        """Hold each process with `words` in its command line at `start` (of `-m`), `exit`, `os.exec` or `os.kill`.
 
         Gives a function that waits until one has got there.
         """

@@ -164,9 +164,27 @@ class Stack:
             self.service(name)
 
     def processes(self):
-        """Every process that this stack started, services aside."""
-        services = {info.pid for info in find_services(Home.find(self.home))}
-        return [process for process in self._marked() if process.pid not in services]
+        """Every process that this stack started, aside from termbus's own."""
+        own = {process.pid for process in self.own_processes()}
+        return [process for process in self._marked() if process.pid not in own]
+
+    def own_processes(self):
+        """The services, and the supervisor's fork server."""
+        found = [self.fork_server()]
+        for info in find_services(Home.find(self.home)):
+            with suppress(psutil.NoSuchProcess):
+                found.append(psutil.Process(info.pid))
+        return list(filter(None, found))
+
+    def fork_server(self):
+        """None if the supervisor has none."""
+        supervisor = find_service(Home.find(self.home), "supervisor")
+        with suppress(psutil.Error):
+            for child in psutil.Process(supervisor.pid).children() if supervisor else ():
+                with suppress(psutil.Error):
+                    if "termbus_runtime.fork_server" in child.cmdline():
+                        return child
+        return None
 
     def commands(self):
         """The argv of each of those processes, any of which may end at this very moment."""

@@ -6,7 +6,7 @@ from tests.waiting.substates import reach
 # Has the ptyworker write a line for each tick of a run, each look at one, and each heartbeat.
 COUNTING = """
 import os, sys
-if "termbus_ptyworker" in sys.orig_argv:
+if {"termbus_ptyworker", "termbus_runtime.fork_server"} & set(sys.orig_argv):
     from termbus_ptyworker.pty_run import PtyRun
     from termbus_ptyworker.waiting.inspector import Inspector
     from termbus_workercore.broker_connection import BrokerConnection

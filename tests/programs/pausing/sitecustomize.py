@@ -20,6 +20,6 @@ def pause(moment):
             reached.unlink()
 
 
-pause("start")
+MOMENTS = {"cpython.run_module": "start", "os.exec": "os.exec", "os.kill": "os.kill"}
 atexit.register(pause, "exit")
-sys.addaudithook(lambda event, _: event in ("os.exec", "os.kill") and pause(event))
+sys.addaudithook(lambda event, _: event in MOMENTS and pause(MOMENTS[event]))
