@@ -40,6 +40,9 @@ _WORTH_UNLOADING_BYTES = 32 * KIB
 _FINISH_SECONDS = 3.0
 _STALLED_TICKS = 15
 _STALLED_EXIT = 70
+# Screens are unloaded one at a time. A snapshot makes many small objects, and Python cannot give back the memory
+# between those that outlast it: 75 MB after 200 snapshots at once.
+_UNLOAD_LOCK = asyncio.Lock()
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +56,7 @@ class Checkpointer:
         self._checkpointed = 0
         self._checkpointed_at = 0.0
         self._saving: asyncio.Task[object] | None = None
+        self._unloading: asyncio.Task[None] | None = None
         self._stalled = 0
         self._steps = 0
         self._used_at = 0.0
@@ -105,11 +109,10 @@ class Checkpointer:
             os._exit(_STALLED_EXIT)
         if self._crashes == 1 and self._screen.caught_up:
             self._set_crashes(0)
-        if self._screen.caught_up and (quiet := now - self._run.io.output.last_at) > _COMPRESS_SECONDS:
+        if self._screen.caught_up and now - self._run.io.output.last_at > _COMPRESS_SECONDS:
             self._screen.compress()
-            unused = min(quiet, now - self._used_at) > self._unload_after
-            if unused and self._log.end >= _WORTH_UNLOADING_BYTES and not self._crashes:
-                self._start_saving(self._unload)
+            if self._may_unload() and not self._unloading:
+                self._unloading = asyncio.create_task(self._unload_in_turn())
         may_shrink = self._screen.may_compress or (self._log.end >= _WORTH_UNLOADING_BYTES and not watched)
         if self._run.flags[Flag.SCREEN] or (self._screen.caught_up and may_shrink):
             self._run.request_tick()
@@ -133,6 +136,18 @@ class Checkpointer:
     def _start_saving(self, work: Callable[[], Coroutine[None, None, object]]) -> None:
         if not self._saving and not self._run.ended.done():
             self._saving = asyncio.create_task(work())
+
+    def _may_unload(self) -> bool:
+        unused = time.monotonic() - max(self._run.io.output.last_at, self._used_at) > self._unload_after
+        return unused and self._screen.caught_up and self._log.end >= _WORTH_UNLOADING_BYTES and not self._crashes
+
+    async def _unload_in_turn(self) -> None:
+        async with _UNLOAD_LOCK:
+            if self._may_unload():
+                self._start_saving(self._unload)
+                if self._saving:
+                    await asyncio.wait([self._saving])
+        self._unloading = None
 
     async def _unload(self) -> None:
         self._unload_after = min(2 * self._unload_after, _LAST_UNLOAD_SECONDS)
