@@ -2,7 +2,7 @@
 
 A mark is `ESC ] 7717 ; SECRET ; PROMPT ; KIND ; FIELDS BEL`, which terminals ignore. The secret is the run's own, so
 marks from a nested shell or another run's log do not count. PROMPT counts the shell's prompts, so old marks of its own
-do not count either. In FIELDS, `%`, line feeds and tabs are percent-encoded.
+do not count either. In FIELDS, at least `%`, line feeds and tabs are percent-encoded.
 
     prompt       CODE;FOLDER   the shell is about to read a line, and the last one exited with this code
     taken        ID            the line of this `exec` is in its editor, and is about to run

@@ -1,20 +1,19 @@
 # Read by PowerShell after the user's own profile. It adds the marks that marks.py describes.
 #
-# Three things would slow the shell's start, or its first command:
+# These would slow the shell's start, or its first command:
 # - A type without its namespace, such as [Console]. The parser then searches every assembly, even for a line that never runs.
 # - A cmdlet such as Set-Alias or Get-Variable, whose module must be loaded.
 # - A member of an object. Code is compiled for each use of one, so the state is in variables and not in a table.
+# - Any line that runs, for the same reason. So the first prompt does only what it must, and the rest waits for its line.
 
 $Global:__TermbusMark = "`e]7717;$env:TERMBUS_SHELL_SECRET"
 $Global:__TermbusLineFile = $env:TERMBUS_SHELL_LINE_FILE
 $env:TERMBUS_SHELL_SECRET = $env:TERMBUS_SHELL_LINE_FILE = $null
 $Global:__TermbusReadLine = $function:PSConsoleHostReadLine
-$Global:__TermbusPrompts = $Global:__TermbusCode = 0
-$Global:__TermbusRunning = $false
+$Global:__TermbusPrompts = 1
 
-function Global:__TermbusSend($Kind, $Fields) {
-    $text = $Fields -replace '%', '%25' -replace '\n', '%0A' -replace '\t', '%09' -replace '\p{Cc}', '?'
-    [System.Console]::Write("$__TermbusMark;$__TermbusPrompts;$Kind;$text`a")
+function Global:__TermbusSend($Fields, $Text) {
+    [System.Console]::Write("$__TermbusMark;$__TermbusPrompts;$Fields;$([System.Uri]::EscapeDataString("$Text"))`a")
 }
 
 if (-not $__TermbusReadLine) {
@@ -28,7 +27,7 @@ function Global:__TermbusStart($Line) {
     $Global:__TermbusLine = $Line
     $Global:__TermbusNativeCode = $Global:LASTEXITCODE
     $Global:__TermbusLastError = $Error[0]
-    __TermbusSend start "0;$($Line -replace '(?s)^(.{4000}).+', '$1')"
+    __TermbusSend 'start;0' ($Line -replace '(?s)^(.{4000}).+', '$1')
 }
 
 function Global:__TermbusDone($Succeeded) {
@@ -37,15 +36,17 @@ function Global:__TermbusDone($Succeeded) {
     __TermbusSend done ''
 }
 
-function Global:__TermbusPrompt {
+function Global:__TermbusPrompt { if ($function:prompt) { & $function:prompt } }
+# An alias goes before a function, so ours comes first even after a command has defined the prompt anew, as a venv's does.
+$alias:prompt = '__TermbusPrompt'
+
+function Global:__TermbusNextPrompt {
     $succeeded = $?
     if ($__TermbusRunning) { __TermbusDone $succeeded }
     # This is the only way to give the user's prompt a false $?.
     if (-not $succeeded) { Write-Error '' -ErrorAction Ignore }
     if ($function:prompt) { & $function:prompt }
 }
-# An alias goes before a function, so ours comes first even after a command has defined the prompt anew, as a venv's does.
-$alias:prompt = '__TermbusPrompt'
 
 # Only a program leaves an exit code, and that stays through later commands. A cmdlet that fails leaves an error.
 function Global:__TermbusFailure {
@@ -62,6 +63,20 @@ function Global:__TermbusFailure {
 }
 
 function Global:PSConsoleHostReadLine {
+    [Microsoft.PowerShell.PSConsoleReadLine]::SetKeyHandler("`u{e717}", $function:__TermbusTake, '', '')
+    __TermbusSend 'prompt;0' $PWD
+    __TermbusFirstLine (& $__TermbusReadLine)
+}
+
+function Global:__TermbusFirstLine($Line) {
+    $Global:__TermbusCode = 0
+    $Global:__TermbusRunning = $false
+    $function:Global:PSConsoleHostReadLine = $function:__TermbusReadNextLine
+    $function:Global:__TermbusPrompt = $function:__TermbusNextPrompt
+    __TermbusAccept $Line
+}
+
+function Global:__TermbusReadNextLine {
     $succeeded = $?
     if ($__TermbusRunning) { __TermbusDone $succeeded }
     # Setting the edit mode drops every binding, as when the profile is loaded again. So the key is bound at each prompt.
@@ -70,11 +85,14 @@ function Global:PSConsoleHostReadLine {
         Set-PSReadLineKeyHandler -Chord "`u{e717}" -ScriptBlock $function:__TermbusTake -ViMode Command
     }
     $Global:__TermbusPrompts++
-    __TermbusSend prompt "$__TermbusCode;$PWD"
+    __TermbusSend "prompt;$__TermbusCode" $PWD
     if (-not $succeeded) { Write-Error '' -ErrorAction Ignore }
-    $line = & $__TermbusReadLine
-    if ($line -match '(?m)^\s*[^\s#]') { __TermbusStart $line }
-    $line
+    __TermbusAccept (& $__TermbusReadLine)
+}
+
+function Global:__TermbusAccept($Line) {
+    if ($Line -match '(?m)^\s*[^\s#]') { __TermbusStart $Line }
+    $Line
 }
 
 # AcceptLine would wait for the rest of an unfinished line, where Invoke-Expression reports it.
