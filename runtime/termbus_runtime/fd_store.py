@@ -2,7 +2,7 @@
 
 A worker's first message has its own name as `uid`. The supervisor answers with all that it stores for that name, and
 then `END`. From then on only the worker sends: each message replaces what is stored under its uid, and one without a
-`pid` removes that.
+`pid` removes that. The worker sends an `END` of its own once it has sent all that it had when it connected.
 """
 
 import os

@@ -29,6 +29,8 @@ class _Peer:
     worker: str | None = None
     unsent: deque[str] = field(default_factory=deque)
     """The uids whose descriptors have yet to be sent back to this worker."""
+    caught_up: bool = False
+    """Whether the worker has sent all that it had when it connected."""
 
 
 class DescriptorStore:
@@ -56,6 +58,9 @@ class DescriptorStore:
 
     def entries(self) -> Iterator[StoredDescriptors]:
         return (entry for entries in self.contents.values() for entry in entries.values())
+
+    def has_all_of(self, worker: str) -> bool:
+        return not self._path or any(peer.worker == worker and peer.caught_up for peer in self._peers)
 
     def store_exit(self, pid: int, returncode: int) -> None:
         """If `pid` is a run's, leave its return code where its worker will look."""
@@ -112,6 +117,7 @@ class DescriptorStore:
             peer.unsent.extend([*self.contents[peer.worker], fd_store.END.uid])
             self._loop.add_writer(peer.connection, self._send_unsent, peer, self.contents[peer.worker])
             return
+        peer.caught_up |= entry == fd_store.END
         entries = self.contents[peer.worker]
         if entry.uid in entries:
             entries.pop(entry.uid).close()

@@ -20,6 +20,7 @@ from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import R, Request
 from termbus_contracts.operations.catalog import GetStatus, Shutdown
+from termbus_contracts.workers import HEARTBEAT_SECONDS
 from termbus_runtime import fd_store
 from termbus_runtime.background import BackgroundTasks
 from termbus_runtime.base_environment import base_environment_file, create_base_environment
@@ -43,6 +44,8 @@ _FAST_POLL_SECONDS = 0.01
 _SECOND_INTERRUPT_SECONDS = 5.0
 # How long `down` waits for a service to come back, when it needs that one to end runs.
 _RECOVERY_SECONDS = 20.0
+# A worker looks for a new supervisor at each heartbeat. One of the first release never says when it has sent all.
+_DESCRIPTORS_SECONDS = 2 * HEARTBEAT_SECONDS
 # How many of a worker's processes may die during one `down`, before that gives up.
 _STOP_ATTEMPTS = 10
 
@@ -154,6 +157,7 @@ class Supervisor:
             # The broker and the gateway can refuse to start. They go first, so that a failed start touches no run.
             await self._start_services([self._broker, self._gateway])
             await self._start_services(self._workers)
+        await self._wait_for_descriptors()
         self._service.ready()
         self._started.set()
         if announce := self._options.announce:
@@ -166,6 +170,14 @@ class Supervisor:
         if failure := self._failure():
             await self._abandon_start()
             raise TermbusError("UNAVAILABLE", failure)
+
+    async def _wait_for_descriptors(self) -> None:
+        """A worker that was here before this supervisor loses its runs if it dies before it has stored them again."""
+        deadline = time.monotonic() + _DESCRIPTORS_SECONDS
+        running = [worker for worker in self._workers if worker.ready]
+        await self._supervise_until(
+            lambda: all(self._store.has_all_of(worker.name) for worker in running) or time.monotonic() > deadline
+        )
 
     async def _abandon_start(self) -> None:
         started = [managed for managed in self._managed if managed.child]

@@ -116,14 +116,23 @@ def test_the_next_up_takes_over_and_keeps_runs_through_a_later_crash(stack):
     url = stack.url
     stack.cli("up", "--background", "--no-browser")
     assert [stack.service(name).pid for name in SERVICES[:-1]] == pids
-    # This replaces the worker only once the new supervisor holds its descriptors.
-    stack.cli("restart", "ptyworker")
+    stack.crash("ptyworker-1")
     stack.crash("gateway")
     stack.type(shell, "echo $((6 * 7)); exit 3\r")
     ended = stack.wait(shell)
     assert "42" in screen(stack, shell)
     assert (ended.status, ended.exit_code) in (("failed", 3), ("lost", None))
     assert stack.url == url
+
+
+def test_a_new_supervisor_holds_every_shell_as_soon_as_up_returns(stack):
+    shell = stack.shell()
+    # A worker looks for a new supervisor once a second, so one round could pass by luck.
+    for number in range(3):
+        stack.crash("supervisor", replaced=False)
+        stack.up().crash("ptyworker-1")
+        stack.type(shell, f"echo $(({number} + 40))\r")
+        stack.expect(shell, f"{number + 40}\r")
 
 
 @pytest.mark.parametrize("then", ["up", "down"])

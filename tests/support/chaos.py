@@ -232,7 +232,7 @@ class _ShellLoad(_Load):
                 if outcome == (f"{number}\n", number % 100):
                     answered.append(str(number))
                     continue
-                assert self._call(Wait(shell.id, 20)).reason == "shutdown", outcome
+                assert (ended := self._call(Wait(shell.id, 20))).reason == "shutdown", (outcome, ended)
                 shell = None
             if shell:
                 self._call(Stop(shell.id))

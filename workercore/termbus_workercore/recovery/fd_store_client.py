@@ -91,7 +91,7 @@ class DescriptorStoreClient:
         connection.setblocking(False)
         self._connection = connection
         self._loop.add_reader(connection, self._on_readable, connection)
-        self._flush()
+        self._sync(fd_store.END.uid)
 
     def _on_readable(self, connection: socket.socket) -> None:
         """After a reconnection the supervisor lists what it still stores, and some of those runs may have ended."""
