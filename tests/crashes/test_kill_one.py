@@ -150,6 +150,18 @@ def test_when_everything_dies_at_once_runs_end_lost_with_their_output_and_leave_
     assert stack.processes() == []
 
 
+@pytest.mark.parametrize("fields", [{"pty": True}, {"stdin": "pipe"}])
+def test_input_for_a_run_that_is_being_ended_as_lost_is_refused_with_that_cause(stack, fields):
+    run = stack.start(shell="trap '' HUP TERM; echo up; exec sleep 600", grace=60, **fields)
+    stack.expect(run, "up")
+    for name in reversed(SERVICES):
+        stack.crash(name, replaced=False)
+    stack.up()
+    with refused("CONFLICT", "is ending"):
+        stack.type(run, "late\n")
+    stack.call(Stop(run.id, "SIGKILL"))
+
+
 def test_while_a_worker_is_out_of_reach_its_runs_stay_running_and_the_rest_works(stack):
     shell, task = stack.shell(), stack.start("sleep", "600")
     stack.crash("supervisor", replaced=False)

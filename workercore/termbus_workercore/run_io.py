@@ -109,6 +109,8 @@ class RunIo:
 
     def type(self, request: Input) -> Typed | Awaitable[Typed]:
         if not self.input:
+            if self._spec.on_pty or self._spec.stdin == "pipe":
+                raise TermbusError("CONFLICT", f"run {request.id} is ending, and takes no more input")
             raise TermbusError("CONFLICT", f'run {request.id} has no stdin: start it with stdin="pipe", or on a PTY')
         text = request.data
         if request.paste and self._spec.on_pty:
