@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from termbus_contracts.operations.output import ListRecords
+from termbus_contracts.operations.process import CloseStdin
 from termbus_runtime.fd_store import Starting, StoredDescriptors
 from termbus_runtime.run_mark import mark_of_run, marking_children
 from termbus_supervisor import interrupted_start
@@ -15,6 +16,7 @@ from tests.support.waiting import until
 
 CORE = "termbus_workercore"
 RESOLVED = f"after {CORE}.launching.launch.child_environment"
+JOURNAL_CREATED = f"before {CORE}.recovery.journal.Journal._append"
 JOURNALLED = f"before {CORE}.launching.launch.Launch.command"
 STORED = f"after {CORE}.recovery.fd_store_client.DescriptorStoreClient.store"
 SPAWNED = f"before {CORE}.run_processes.RunProcesses._set_first"
@@ -32,7 +34,7 @@ PIPES, PTY, DETACHED = {}, {"pty": True}, {"detached": True}
 @pytest.mark.parametrize(
     ("fields", "steps"),
     [
-        (PIPES, [RESOLVED, JOURNALLED, STORED]),
+        (PIPES, [RESOLVED, JOURNAL_CREATED, JOURNALLED, STORED]),
         (PIPES, [BEFORE_POPEN, AFTER_POPEN, PID_STORED]),
         (PTY, [JOURNALLED, STORED, AT_THE_GATE, SPAWNED]),
         (DETACHED, [STORED, AFTER_POPEN, SPAWNED]),
@@ -50,6 +52,19 @@ def test_a_run_starts_exactly_once_and_keeps_its_output_and_code(cold_stack, fie
             step
         )
     assert (stack.root / "starts").read_text().split() == [str(number) for number in range(len(steps))]
+
+
+def test_what_is_left_of_another_runs_input_casts_no_doubt_on_a_start(cold_stack):
+    points = CrashPoints(cold_stack, [RESOLVED])
+    stack = cold_stack.up()
+    fed = stack.start(shell="cat; echo closed; sleep 600", stdin="pipe")
+    stack.type(fed, "line\n")
+    stack.call(CloseStdin(fed.id))
+    stack.expect(fed, "closed")
+    points.arm(RESOLVED)
+    assert stack.wait(stack.start("true")).status == "succeeded"
+    points.wait_for_crash()
+    assert stack.get(fed).status == "running"
 
 
 def test_a_process_that_is_still_running_is_found_and_not_taken_for_a_daemon_that_it_started(cold_stack):

@@ -43,6 +43,7 @@ class Recovery:
         self._stored = fd_store.claim()
         self._in_memory = MemoryJournals(fd_store, self._stored)
         self._in_memory.on_failure = self._on_journal_unsaved
+        self._empty_journals = {path.name for path in _journal_files(folder) if not path.stat().st_size}
         self._journals = _load_journals(folder, self._in_memory.contents(), on_problem)
         self._every_journal_saved = True
         self.uids = set(self._journals)
@@ -80,14 +81,18 @@ class Recovery:
             else:
                 add_run(uid, journal, flags).adopt(self._take_descriptors, started)
         unknown = {*journals, *self._stored} - set(readable)
+        if any(self._may_have_started(key) for key in unknown if _uid_of(key) not in readable):
+            self.inflight.accounted_instance = clean_predecessor = None
         for key in unknown:
             self._remove_from_store(key)
             tasks.start(_end_unknown_run(key, self._folder))
         # Last, since the next worker trusts a table that it finds, and this one may have had to be filled in.
         self._fd_store.store(StoredDescriptors(_INFLIGHT, 0, descriptors=self.inflight.descriptors))
-        if unknown:
-            self.inflight.accounted_instance = clean_predecessor = None
         return clean_predecessor or self.inflight.accounted_instance
+
+    def _may_have_started(self, key: str) -> bool:
+        """A worker can die between creating a journal and writing it. It stores a run's descriptors only after that."""
+        return key not in self._empty_journals or key in self._stored or not self.inflight.inherited
 
     def _find_started(self, uid: str, flags: InflightFlags) -> Started | None:
         if flags[Flag.NOT_STARTED]:
@@ -117,12 +122,21 @@ class Recovery:
         self._every_journal_saved, self.inflight.accounted_instance = False, None
 
 
+def _uid_of(key: str) -> str:
+    """A run's further entries in the descriptor store have a suffix. That of its input outlasts its stdin."""
+    return key.partition("-")[0]
+
+
+def _journal_files(folder: Path) -> list[Path]:
+    return [path for path in folder.iterdir() if not path.suffix]
+
+
 def _load_journals(
     folder: Path, in_memory: dict[str, bytes], on_problem: Callable[[str], None]
 ) -> dict[str, Journal | None]:
     """By uid. A journal that is damaged or empty is moved out of the way, and is None here."""
     journals = {uid: Journal.load(folder / uid, entry) for uid, entry in in_memory.items()}
-    for path in [path for path in folder.iterdir() if not path.suffix and path.name not in in_memory]:
+    for path in [path for path in _journal_files(folder) if path.name not in in_memory]:
         journals[path.name] = Journal.load(path)
         if journals[path.name]:
             continue
