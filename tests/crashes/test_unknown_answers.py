@@ -61,3 +61,10 @@ def test_writes_that_were_replayed_only_in_part_are_not_taken_for_stored(tmp_pat
         assert not db.commit()
         until(lambda: db.flush() or db.commit())
         assert (db.get("first"), db.get("second")) == (1, 2)
+
+
+def test_a_timer_that_fires_after_the_catalog_is_closed_finds_it_unavailable(tmp_path):
+    (db := Database(tmp_path / "catalog.db", Problems())).close()
+    for use in (lambda: db.get("name"), lambda: db.set("name", 1), lambda: db.read_some("SELECT 1", rows=1)):
+        with refused("UNAVAILABLE", "shutting down"):
+            use()

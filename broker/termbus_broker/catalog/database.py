@@ -40,6 +40,7 @@ class Database:
         self._problems = problems
         self._uncommitted: dict[Hashable, tuple[str, tuple[object, ...]]] = {}
         self._failing = False
+        self._closed = False
         # The last broker may have died between erasing a secret and emptying the write-ahead log.
         self._erased = True
         self.damaged = False
@@ -125,6 +126,7 @@ class Database:
 
     def close(self) -> None:
         self.flush()
+        self._closed = True
         self._sql.close()
 
     def _begin(self) -> None:
@@ -138,6 +140,9 @@ class Database:
             raise
 
     def _report_error(self, error: sqlite3.Error) -> TermbusError:
+        # The loop takes a few more turns after the broker has closed, and timers that are due fire in them.
+        if self._closed:
+            return TermbusError("UNAVAILABLE", "termbus is shutting down")
         if _is_damage(error):
             self.damaged = True
             with suppress(OSError):

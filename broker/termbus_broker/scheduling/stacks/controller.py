@@ -200,7 +200,7 @@ class StackController:
                 pause = 0
             await asyncio.sleep(pause)
             self._in_progress.remove(name)
-            self.reconcile(stack)
+            self._try_to_reconcile(stack)
 
         if name not in self._in_progress:
             self._in_progress.add(name)
@@ -221,12 +221,15 @@ class StackController:
         else:
             await self._registry.until(entry, lambda: entry.run.ended, RETRY_SECONDS)
 
+    def _try_to_reconcile(self, stack: Stack) -> None:
+        """A catalog that cannot be written has told `status` so, and the next tick tries again."""
+        with suppress(TermbusError):
+            self.reconcile(stack)
+
     def _reconcile_in(self, stack: Stack, seconds: float) -> None:
         def reconcile() -> None:
             del self._timers[stack.root]
-            # A catalog that cannot be written has told `status` so, and the next tick tries again.
-            with suppress(TermbusError):
-                self.reconcile(self.all.get(stack.root, stack))
+            self._try_to_reconcile(self.all.get(stack.root, stack))
 
         when = self._loop.time() + max(seconds, 0)
         earlier, timer = self._timers.get(stack.root, (math.inf, None))
