@@ -50,6 +50,20 @@ def test_a_client_that_takes_no_replies_costs_little_memory_and_gets_them_all_la
     assert [(reply["ref"], reply["result"]["next"]) for reply in replies] == [(ref, 2 * MIB) for ref in range(200)]
 
 
+def test_listings_that_come_all_at_once_are_made_a_few_at_a_time(stack, dealer):
+    for _ in range(5):
+        stack.start("true", *["x" * 100_000] * 10)
+    before, broker = peak_memory(stack), psutil.Process(stack.service("broker").pid)
+    broker.suspend()
+    for ref in range(70):
+        dealer.send(request("list", ref))
+    broker.resume()
+    for _ in range(20):
+        stack.call(GetStatus())
+    assert peak_memory(stack) - before < 120 * MIB
+    assert [msgpack.unpackb(dealer.recv())["ref"] for _ in range(70)] == list(range(70))
+
+
 def test_a_client_that_leaves_without_its_replies_still_has_its_requests_carried_out(stack):
     output, run = stack.wait(stack.start("head", "-c", str(2 * MIB), "/dev/zero")), stack.start("cat", stdin="pipe")
     with bare_socket(stack.connection["control"], zmq.DEALER, rcvhwm=1) as leaver:

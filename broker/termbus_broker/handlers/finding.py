@@ -19,7 +19,7 @@ async def find(call: Call, request: Find) -> Run:
         return entry.run
     if named := registry.named(target):
         return await _choose(call.broker, target, named, request.cwd)
-    found = (await registry.page(ListRuns(id_prefix=target, limit=_CANDIDATES_SHOWN + 1))).runs
+    found = next(filter(None, registry.search(ListRuns(id_prefix=target, limit=_CANDIDATES_SHOWN + 1)))).runs
     if not found:
         raise TermbusError("NOT_FOUND", f"there is no run {target!r}: see `termbus ls`")
     if len(found) > 1:

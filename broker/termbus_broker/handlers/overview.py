@@ -1,6 +1,7 @@
 """Requests about many runs, or about termbus as a whole."""
 
 import asyncio
+from collections.abc import Awaitable, Iterator
 from importlib.metadata import version
 
 from msgspec import structs
@@ -24,8 +25,17 @@ _VERSION = version("termbus")
 
 
 @HANDLERS.register(ListRuns)
-async def list_runs(call: Call, request: ListRuns) -> RunPage:
-    return await call.broker.registry.page(request)
+def list_runs(call: Call, request: ListRuns) -> RunPage | Awaitable[RunPage]:
+    """The first step is taken at once, so that a large page counts against its client's share of the broker's time."""
+    steps = call.broker.registry.search(request)
+    return next(steps) or _finish_search(steps)
+
+
+async def _finish_search(steps: Iterator[RunPage | None]) -> RunPage:
+    """Keystrokes go in between the steps."""
+    while (page := next(steps)) is None:  # noqa: ASYNC110
+        await asyncio.sleep(0)
+    return page
 
 
 @HANDLERS.register(ListActivity)

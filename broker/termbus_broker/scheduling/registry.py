@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import structs
 
@@ -69,15 +69,14 @@ class Registry:
     def live_steps(self, parent: RunEntry) -> list[RunEntry]:
         return [self.live[step.uid] for step in self.table.steps_of(parent) if step.uid in self.live]
 
-    async def page(self, request: ListRuns) -> RunPage:
-        """Keystrokes go in between the steps of a search through a long history."""
+    def search(self, request: ListRuns) -> Iterator[RunPage | None]:
+        """None after each step of a search through a long history, and at last the page."""
         with_substate = (entry.seq for entry in self.live.values() if entry.run.substate == request.substate)
-        steps = self.table.search(request, with_substate if request.substate else None)
-        while (page := next(steps)) is None:  # noqa: ASYNC110
-            await asyncio.sleep(0)
-        # A live run's `end_offset` changes too often to be stored each time, so the copy in memory is the newer.
-        page.runs = [self._live_by_id[run.id].run if run.id in self._live_by_id else run for run in page.runs]
-        return page
+        for page in self.table.search(request, with_substate if request.substate else None):
+            if page:
+                # A live run's `end_offset` changes too often to be stored each time, so the one in memory is newer.
+                page.runs = [self._live_by_id[run.id].run if run.id in self._live_by_id else run for run in page.runs]
+            yield page
 
     def add(self, entry: RunEntry, stored: StoredSpec | None) -> None:
         self.table.insert(entry)

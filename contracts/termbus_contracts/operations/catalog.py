@@ -155,6 +155,7 @@ class ListRuns(Request[RunPage]):
 
     op = "list"
     repeat = "safe"
+    costly = True
 
     status: list[Literal["queued", "running", "succeeded", "failed", "stopped", "lost", "skipped"]] = []
     kind: Literal["task", "terminal"] | None = None
