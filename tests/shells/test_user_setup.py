@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.commands import ended_commands, run
+from tests.support.commands import ended_commands, run, type_at_prompt
 from tests.support.runs import refused, shows
 
 BASHRC = r"""
@@ -12,6 +12,8 @@ HISTCONTROL=ignoreboth
 report() { printf 'last was %s\n' $?; }
 PROMPT_COMMAND=report
 PS0='before\n'
+# As slow as a theme's, so that a command ends well before the line editor reads again.
+PS1='$(sleep 0.05)$ '
 """
 
 
@@ -25,14 +27,14 @@ def test_bash_keeps_the_users_prompt_command_aliases_and_history(stack, open_she
     for number, keys in enumerate(
         [" echo hidden" + " long" * 30 + "\x01\x06\x06\x04c", "echo twice", "echo twice", "!!"], 4
     ):
-        terminal.write(keys + "\r")
+        type_at_prompt(terminal, keys + "\r")
         ended_commands(terminal, number)
     assert [it.line for it in terminal.commands(since=3)] == ["echo hidden" + " long" * 30, *["echo twice"] * 3]
     history = run(terminal, "history")[0]
     assert ("greet; (exit 3)" in history, "hidden" in history, "__termbus" in history) == (True, False, False)
 
     # Neither an empty line, nor a syntax error, nor a failed expansion is a command, or lends its code to the next.
-    terminal.write("\r)\r!nothing\r")
+    type_at_prompt(terminal, "\r)\r!nothing\r")
     shows(stack, terminal, "event not found")
     assert run(terminal, "set -x") == ("", 0)
     assert run(terminal, "set +x") == ("+ set +x\n", 0)
@@ -40,7 +42,7 @@ def test_bash_keeps_the_users_prompt_command_aliases_and_history(stack, open_she
     if shell == "bash":
         run(terminal, 'PROMPT_COMMAND="true; $PROMPT_COMMAND"')
         assert run(terminal, "(exit 4)") == ("", 4)
-        terminal.write("echo a\necho b; (exit 2)", paste=True, enter=True)
+        type_at_prompt(terminal, "echo a\necho b; (exit 2)", paste=True, enter=True)
         pasted = ended_commands(terminal, 13)[-1]
         assert (pasted.line, pasted.exit_code) == ("echo a\necho b; (exit 2)", 2)
 

@@ -18,7 +18,9 @@ def ended_commands(terminal, count):
     return until(ended, f"{count} commands to end")
 
 
-def type_at_prompt(terminal, keys):
-    """PowerShell can lose keys that come while it draws its prompt."""
+def type_at_prompt(terminal, keys, **options):
+    """A command ends before the next prompt is drawn. Until then a paste has no brackets, Ctrl+D goes to the terminal
+    and not to the line editor, and PowerShell can lose keys.
+    """
     terminal.wait(timeout=30, until="idle")
-    terminal.write(keys)
+    terminal.write(keys, **options)
