@@ -107,7 +107,7 @@ def test_marks_in_the_output_and_nested_shells_do_not_count(stack, open_shell, s
     for line in ("false", "echo old"):
         run(terminal, line), run(other, line)
     (stack.root / "logs").write_bytes(stack.output(terminal) + stack.output(other) + b"\x1b]133;D;0\a\x1b]133;A\a")
-    output, code = run(terminal, "cat logs; echo last; (exit 3)")
+    output, code = run(terminal, "cat logs; echo; echo last; (exit 3)")
     assert (output.endswith("last\n"), code) == (True, 3)
 
     nested = terminal.exec(shell, wait=0).command
