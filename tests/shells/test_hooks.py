@@ -76,6 +76,31 @@ def test_a_new_prompt_or_a_change_to_the_editor_leaves_lines_and_output_alone(
     assert run(terminal, "function f { sh }" if shell == "pwsh" else "function f; sh; end") == ("", 0)
 
 
+@pytest.mark.parametrize("first", ["exec", "typed", "empty"])
+def test_powershell_has_its_hooks_from_the_first_line_on(stack, open_shell, first):
+    (folder := stack.root / "100%41").mkdir()
+    terminal = open_shell("pwsh", rc="Set-StrictMode -Version Latest; Set-Location '100%41'")
+    line = "function prompt { 'mine> ' }; sh -c 'env | grep -c TERMBUS_SHELL; exit 3'"
+    if first != "exec":
+        type_at_prompt(terminal, "\r" if first == "empty" else line + "\r")
+    if first != "typed":
+        terminal.exec(line)
+    [command] = ended_commands(terminal, 1)
+    assert (command.line, command.cwd, command.exit_code, terminal.command(1).output) == (line, str(folder), 3, "0\n")
+    terminal.expect("mine>")
+    assert run(terminal, "$Error.Count") == ("0\n", 0)
+
+
+def test_powershell_without_its_line_editor_says_so_and_shows_its_prompt(open_shell):
+    terminal = open_shell(
+        "pwsh", rc="Set-StrictMode -Version Latest; Remove-Module PSReadLine; function prompt { 'ready>' }"
+    )
+    with refused("CONFLICT", "PSReadLine"):
+        terminal.exec("1")
+    terminal.expect("ready>")
+    assert ".ps1" not in terminal.screen().text
+
+
 def test_powershell_in_strict_mode_gets_no_error_from_the_hooks(open_shell):
     terminal = open_shell("pwsh", rc="Set-StrictMode -Version Latest")
     assert run(terminal, "$Error.Count") == ("0\n", 0)

@@ -64,8 +64,9 @@ def _fish(command: Command, secret: str, line_file: str) -> Command:
 
 
 def _pwsh(command: Command, secret: str, line_file: str) -> Command:
-    env = _with_settings(command, secret, line_file)
-    return command._replace(argv=[*command.argv, "-NoExit", "-File", str(_SCRIPTS / "init.ps1")], env=env)
+    script, hooks = _SCRIPTS / "pwsh" / "init.ps1", (_SCRIPTS / "pwsh" / "hooks.ps1").read_text(encoding="utf-8")
+    env = _with_settings(command, secret, line_file) | {"TERMBUS_SHELL_HOOKS": hooks}
+    return command._replace(argv=[*command.argv, "-NoExit", "-File", str(script)], env=env)
 
 
 def _with_settings(command: Command, secret: str, line_file: str) -> dict[str, str]:

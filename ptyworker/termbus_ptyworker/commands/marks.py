@@ -5,6 +5,7 @@ marks from a nested shell or another run's log do not count. PROMPT counts the s
 do not count either. In FIELDS, at least `%`, line feeds and tabs are percent-encoded.
 
     prompt       CODE;FOLDER   the shell is about to read a line, and the last one exited with this code
+    folder       0;FOLDER      the folder that the mark of this prompt left out
     taken        ID            the line of this `exec` is in its editor, and is about to run
     busy         ID            it is not, since the editor holds something else
     start        ENTRY;LINE    output starts here. In bash, ENTRY is the line's number in the history, or 0
@@ -30,6 +31,7 @@ _ESC, _BEL = b"\x1b", b"\x07"
 
 class Kind(StrEnum):
     PROMPT = "prompt"
+    FOLDER = "folder"
     TAKEN = "taken"
     BUSY = "busy"
     START = "start"

@@ -110,6 +110,8 @@ def _within_prompt(state: ShellState, mark: Mark, now: float) -> ShellState | No
     match state.phase, mark.kind:
         case _, Kind.UNSUPPORTED:
             return structs.replace(state, unsupported=mark.text)
+        case Phase.PROMPT, Kind.FOLDER:
+            return structs.replace(state, cwd=mark.text)
         case Phase.PROMPT, Kind.TAKEN | Kind.BUSY if request and request.id == mark.number and not request.answer:
             return structs.replace(state, request=structs.replace(request, answer=mark.kind))
         case Phase.PROMPT, Kind.START:

@@ -1,25 +1,25 @@
-# Read by PowerShell after the user's own profile. It adds the marks that marks.py describes.
+# Loaded by init.ps1, once. It adds the marks that marks.py describes.
 #
-# These would slow the shell's start, or its first command:
-# - A type without its namespace, such as [Console]. The parser then searches every assembly, even for a line that never runs.
-# - A cmdlet such as Set-Alias or Get-Variable, whose module must be loaded.
-# - A member of an object. Code is compiled for each use of one, so the state is in variables and not in a table.
-# - Any line that runs, for the same reason. So the first prompt does only what it must, and the rest waits for its line.
+# Code is compiled for each use of an object's member, so the state is in variables and not in a table.
 
 $Global:__TermbusMark = "`e]7717;$env:TERMBUS_SHELL_SECRET"
 $Global:__TermbusLineFile = $env:TERMBUS_SHELL_LINE_FILE
-$env:TERMBUS_SHELL_SECRET = $env:TERMBUS_SHELL_LINE_FILE = $null
-$Global:__TermbusReadLine = $function:PSConsoleHostReadLine
+$env:TERMBUS_SHELL_SECRET = $env:TERMBUS_SHELL_LINE_FILE = $env:TERMBUS_SHELL_HOOKS = $null
 $Global:__TermbusPrompts = 1
+$Global:__TermbusCode = 0
+$Global:__TermbusRunning = $false
 
 function Global:__TermbusSend($Fields, $Text) {
     [System.Console]::Write("$__TermbusMark;$__TermbusPrompts;$Fields;$([System.Uri]::EscapeDataString("$Text"))`a")
 }
 
-if (-not $__TermbusReadLine) {
+if (-not $function:PSConsoleHostReadLine) {
+    $Global:__TermbusPrompts = 0
     __TermbusSend unsupported 'its PowerShell has not loaded PSReadLine'
     return
 }
+
+__TermbusSend 'folder;0' $PWD
 
 function Global:__TermbusStart($Line) {
     Set-StrictMode -Off
@@ -36,11 +36,11 @@ function Global:__TermbusDone($Succeeded) {
     __TermbusSend done ''
 }
 
-function Global:__TermbusPrompt { if ($function:prompt) { & $function:prompt } }
 # An alias goes before a function, so ours comes first even after a command has defined the prompt anew, as a venv's does.
-$alias:prompt = '__TermbusPrompt'
+# Only Set-Alias or a module can make one global from here.
+Import-Module -Global (New-Module termbus { $alias:prompt = '__TermbusPrompt'; Export-ModuleMember -Alias prompt })
 
-function Global:__TermbusNextPrompt {
+function Global:__TermbusPrompt {
     $succeeded = $?
     if ($__TermbusRunning) { __TermbusDone $succeeded }
     # This is the only way to give the user's prompt a false $?.
@@ -63,20 +63,6 @@ function Global:__TermbusFailure {
 }
 
 function Global:PSConsoleHostReadLine {
-    [Microsoft.PowerShell.PSConsoleReadLine]::SetKeyHandler("`u{e717}", $function:__TermbusTake, '', '')
-    __TermbusSend 'prompt;0' $PWD
-    __TermbusFirstLine (& $__TermbusReadLine)
-}
-
-function Global:__TermbusFirstLine($Line) {
-    $Global:__TermbusCode = 0
-    $Global:__TermbusRunning = $false
-    $function:Global:PSConsoleHostReadLine = $function:__TermbusReadNextLine
-    $function:Global:__TermbusPrompt = $function:__TermbusNextPrompt
-    __TermbusAccept $Line
-}
-
-function Global:__TermbusReadNextLine {
     $succeeded = $?
     if ($__TermbusRunning) { __TermbusDone $succeeded }
     # Setting the edit mode drops every binding, as when the profile is loaded again. So the key is bound at each prompt.
