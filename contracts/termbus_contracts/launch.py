@@ -6,6 +6,7 @@ the Run. So a field about scheduling never reaches a worker. Each field here has
 """
 
 import re
+from operator import attrgetter
 from typing import Self
 
 from msgspec import Struct, structs
@@ -57,9 +58,7 @@ class LaunchSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @classmethod
     def of(cls, spec: RunSpec, run: Run | None = None) -> Self:
         """With the `run` that was made of the spec, it takes that one's id, name and present size."""
-        fields = {
-            name: getattr(spec, name) for name in cls.__struct_fields__ if name not in ("traits", "needs_free_ports")
-        }
+        fields = dict(zip(_COPIED, _copied_values(spec), strict=True))
         fields.update(id="", pty=spec.on_pty, traits=traits_of(spec))
         if run:
             fields.update(id=run.id, name=run.name, cols=run.cols or spec.cols, rows=run.rows or spec.rows)
@@ -68,6 +67,10 @@ class LaunchSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def on_pty(self) -> bool:
         return self.kind == "terminal" or self.elevate or bool(self.pty)
+
+
+_COPIED = [name for name in LaunchSpec.__struct_fields__ if name not in ("traits", "needs_free_ports")]
+_copied_values = attrgetter(*_COPIED)
 
 
 class ProcessState(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -292,3 +292,28 @@ def test_a_caller_that_is_confined_is_told_that_the_run_is_not(as_user):
     [warning] = output(*wrappers, TERMBUS, "run", "--", "true")
     lacking = "group, supplementary groups, mount namespace, network namespace, UTS namespace"
     assert f"the run does not have its caller's {lacking}" in warning
+
+
+CHANGES_BETWEEN_STARTS = """
+import os, resource, signal, subprocess, sys, termbus
+
+probe = ["sh", "-c", 'echo "$CHANGED"; exec "$@"', "sh", *sys.argv[1:]]
+with termbus.Client() as client:
+    for change in (
+        lambda: os.environ.update(CHANGED="once"),
+        lambda: os.environ.update(CHANGED="twice"),
+        lambda: os.environ.pop("CHANGED"),
+        lambda: os.umask(0o037),
+        lambda: resource.setrlimit(resource.RLIMIT_CPU, (800, 900)),
+        lambda: signal.signal(signal.SIGUSR1, signal.SIG_IGN),
+        lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2]),
+    ):
+        before = client.run(probe)
+        change()
+        after, plain = client.run(probe), subprocess.run(probe, capture_output=True)
+        assert before.stdout + before.stderr != after.stdout + after.stderr == plain.stdout + plain.stderr
+"""
+
+
+def test_what_the_caller_changes_between_two_starts_reaches_the_second(stack):
+    subprocess.run([sys.executable, "-c", CHANGES_BETWEEN_STARTS, *PROBE], env=stack.env, check=True, timeout=DEADLINE)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from termbus.options import Argv, RunOptions, Word
@@ -47,7 +48,14 @@ def absolute(path: Word) -> str:
 
 def caller_environment() -> dict[str, str]:
     """This process's variables, less those that describe the run that it is in, and Windows' hidden `=C:` ones."""
-    return {name: value for name, value in os.environ.items() if name and "=" not in name and name not in RUN_VARIABLES}
+    # `os.environ` decodes each name and value at every use, which takes ten times as long as seeing that none changed.
+    return _decoded_environment(*getattr(os.environ, "_data", os.environ).items()).copy()
+
+
+@lru_cache(maxsize=1)
+def _decoded_environment(*items: tuple[str | bytes, str | bytes]) -> dict[str, str]:
+    decoded = {os.fsdecode(name): os.fsdecode(value) for name, value in items}
+    return {name: value for name, value in decoded.items() if name and "=" not in name and name not in RUN_VARIABLES}
 
 
 def environment(changes: Mapping[str, Word | None] | None, *, pty: bool) -> dict[str, str | None]:

@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 assert sys.platform != "win32"
@@ -57,7 +57,13 @@ def umask_of_new_file() -> int | None:
 
 
 def read_limits(numbers: dict[str, int]) -> dict[str, Any]:
-    return {name: describe_limit(*resource.getrlimit(number)) for name, number in numbers.items()}
+    return dict(zip(numbers, _describe_limits(*map(resource.getrlimit, numbers.values())), strict=True))
+
+
+@lru_cache(maxsize=1)
+def _describe_limits(*limits: tuple[int, int]) -> list[Any]:
+    """Each start reads the limits again, and they hardly ever change."""
+    return [describe_limit(*limit) for limit in limits]
 
 
 def describe_limit(soft: int, hard: int) -> Any:

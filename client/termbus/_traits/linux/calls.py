@@ -4,6 +4,8 @@ import ctypes
 import errno
 import os
 import sys
+from collections.abc import Callable
+from functools import cache, partial
 
 assert sys.platform == "linux"
 
@@ -20,22 +22,24 @@ _GENERIC = {
 _ARCHITECTURE = getattr(sys.implementation, "_multiarch", "").partition("-")[0]
 _NUMBERS = {"x86_64": _X86_64, "aarch64": _GENERIC, "riscv64": _GENERIC, "loongarch64": _GENERIC}.get(_ARCHITECTURE, {})
 
-_libc = ctypes.CDLL(None, use_errno=True)
+_libc = ctypes.CDLL(None)
 
 
 def call(name: str, *arguments: int | ctypes.Array[ctypes.c_char]) -> int:
     """Call a function of the C library or, failing that, the system call of that name. Raises OSError."""
-    # Several take a variable number of arguments, of which ctypes would fill only the lower 32 bits.
-    words = [ctypes.c_ulong(value) if isinstance(value, int) else value for value in arguments]
-    if name in _NUMBERS:
-        result: int = _libc.syscall(ctypes.c_long(_NUMBERS[name]), *words)
-    elif name in _GENERIC:
-        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
-    else:
-        result = getattr(_libc, name)(*words)
-    if result == -1:
+    if (result := _function(name, len(arguments))(*arguments)) == -1:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
+
+
+@cache
+def _function(name: str, argument_count: int) -> Callable[..., int]:
+    if name in _NUMBERS:
+        return partial(_function("syscall", argument_count + 1), _NUMBERS[name])
+    if name in _GENERIC:
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+    # Undeclared, a number would fill only the lower 32 bits of its word.
+    return ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * argument_count, use_errno=True)((name, _libc))
 
 
 def prctl(option: int, first: int = 0, second: int = 0) -> int:
@@ -44,7 +48,7 @@ def prctl(option: int, first: int = 0, second: int = 0) -> int:
 
 
 def buffer(content: bytes) -> ctypes.Array[ctypes.c_char]:
-    return ctypes.create_string_buffer(content, len(content))
+    return (ctypes.c_char * len(content)).from_buffer_copy(content)
 
 
 def read_small_file(path: str) -> str:

@@ -6,7 +6,7 @@ import resource
 import struct
 import sys
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 assert sys.platform == "linux"
@@ -81,7 +81,15 @@ def _attempt(read: Callable[[], Any]) -> Any:
 
 
 def _read_status() -> dict[str, Any]:
-    status = dict(_STATUS_FIELD.findall(read_small_file("/proc/thread-self/status")))
+    text = read_small_file("/proc/thread-self/status")
+    # The counters before, between and after these two parts differ at each read.
+    umask, rest = text[text.index("\nUmask:") : text.index("\nState:")], text[text.index("\nSigBlk:") :]
+    return _parse_status(umask + rest.partition("\nCpus_allowed:")[0], prctl(_PR_GET_SECUREBITS)).copy()
+
+
+@lru_cache(maxsize=1)
+def _parse_status(text: str, securebits: int) -> dict[str, Any]:
+    status = dict(_STATUS_FIELD.findall(text))
     return {
         "umask": int(status["Umask"], 8),
         "ignored_signals": posix.signal_names(_bits(int(status["SigIgn"], 16) << 1)),
@@ -91,7 +99,7 @@ def _read_status() -> dict[str, Any]:
             "bounding": int(status["CapBnd"], 16),
             "inheritable": int(status["CapInh"], 16),
             "ambient": int(status["CapAmb"], 16),
-            "securebits": prctl(_PR_GET_SECUREBITS),
+            "securebits": securebits,
         },
     }
 
