@@ -65,6 +65,8 @@ class RunStates(RuleBasedStateMachine):
             self.dispatched.add(notice.spec.id)
         return True
 
+    acknowledge = notify
+
     def check_its_turn(self, id):
         oldest_first = self.runs()[::-1]
         runs = {run.id: run for run in oldest_first}

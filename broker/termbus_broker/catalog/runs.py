@@ -20,6 +20,8 @@ _DIGITS = "0123456789abcdefghjkmnpqrstvwxyz"
 _ID_BITS = 30
 # Odd, so that no two counts give one id, and near the golden ratio, so that neighbours differ in their first letter.
 _ID_STRIDE = 0x278DDE6D
+# The catalog stores a `seq` that no run has passed. It is raised by this much at a time, so few starts write it.
+_RESERVED_SEQS = 100
 _MAX_SEARCH_TEXT = 1000
 # A name's ended runs are searched for the caller's project this far back.
 _MAX_NAMESAKES = 200
@@ -58,11 +60,14 @@ class RunTable:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._seq: int = db.get("run_seq") or int.from_bytes(os.urandom(3))
+        self._reserved = 0
         self.ended_count: int = db.get("ended_runs") or 0
 
     def next_seq(self) -> int:
         self._seq += 1
-        self._db.set("run_seq", self._seq)
+        if self._seq > self._reserved:
+            self._db.set("run_seq", self._seq + _RESERVED_SEQS)
+            self._reserved = self._seq + _RESERVED_SEQS
         return self._seq
 
     def new_id(self) -> str:
@@ -150,9 +155,11 @@ class RunTable:
 
     def update(self, entry: RunEntry) -> None:
         run = entry.run
+        # To set `ended_at`, even to the null that it has, rewrites a page of an index.
+        column, ended_at = ("", ()) if run.ended_at is None else ("ended_at = ?, ", (run.ended_at,))
         self._db.write(
-            "UPDATE runs SET status = ?, ended_at = ?, words = ?, run = ?, instance = ? WHERE seq = ?",
-            *(run.status, run.ended_at, _search_text(run), pack_run(run), entry.instance, entry.seq),
+            f"UPDATE runs SET {column}status = ?, words = ?, run = ?, instance = ? WHERE seq = ?",
+            *(*ended_at, run.status, _search_text(run), pack_run(run), entry.instance, entry.seq),
             replaces=entry.seq,
         )
 

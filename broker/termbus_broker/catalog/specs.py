@@ -56,6 +56,8 @@ class SpecTable:
     def __init__(self, db: Database, rules: EnvRules) -> None:
         self._db = db
         self._newest: dict[int, StoredSpec] = {}
+        self._newest_env: tuple[bytes, bytes] | None = None
+        """The environment that was stored last, and its digest."""
         pattern = "|".join(map(translate, (*rules.deny, *rules.erase))) or "(?!)"
         self._is_secret = lru_cache(maxsize=4096)(re.compile(pattern).match)
         if db.get("secret_names") != (names := wire.pack([rules.deny, rules.erase])):
@@ -65,13 +67,14 @@ class SpecTable:
     def insert(self, seq: int, stored: StoredSpec) -> None:
         self._newest, spec = {seq: stored}, stored.spec
         secrets = self.secrets_in(spec.env)
-        env = wire.pack({name: value for name, value in spec.env.items() if name not in secrets})
-        digest = hashlib.blake2b(env, digest_size=16).digest()
+        env = spec.env.copy()
+        for name in secrets:
+            del env[name]
+        digest = self._store_env(wire.pack(env))
         names = sorted({*stored.secrets, *secrets})
         released, later = split_spec(structs.replace(spec, env={}))
         task = stored.task and self._without_secrets(stored.task)
         body = wire.pack(_Row(released, stored.root, names, task, stored.needs_free_ports, later))
-        self._db.write("INSERT OR IGNORE INTO envs VALUES (?, ?)", digest, env)
         self._db.write(
             "INSERT INTO orders VALUES (?, ?, ?, ?)", seq, body, digest, wire.pack(secrets) if secrets else None
         )
@@ -100,9 +103,18 @@ class SpecTable:
         self._db.write("DELETE FROM orders WHERE seq = ?", seq)
         if not self._db.one("SELECT 1 FROM orders WHERE env = ?", digest):
             self._db.write("DELETE FROM envs WHERE digest = ?", digest)
+            self._newest_env = None
 
     def secrets_in(self, env: Env) -> Env:
         return {name: env[name] for name in filter(self._is_secret, env) if env[name] is not None}
+
+    def _store_env(self, body: bytes) -> bytes:
+        """Gives its digest."""
+        if self._newest_env is None or self._newest_env[0] != body:
+            digest = hashlib.blake2b(body, digest_size=16).digest()
+            self._db.write("INSERT OR IGNORE INTO envs VALUES (?, ?)", digest, body)
+            self._newest_env = body, digest
+        return self._newest_env[1]
 
     def _without_secrets(self, task: TaskCall) -> TaskCall:
         secrets = self.secrets_in(task.replaced)

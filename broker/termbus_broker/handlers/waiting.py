@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable
 
 from msgspec import structs
 
@@ -18,9 +19,13 @@ _CONFIRM_SECONDS = 2.0
 
 
 @HANDLERS.register(Wait)
-async def wait(call: Call, request: Wait) -> Run:
+def wait(call: Call, request: Wait) -> Run | Awaitable[Run]:
     entry = call.broker.registry.get(request.id)
-    if run := await _first(call.broker, [entry], request.until, request.timeout):
+    return entry.run if entry.run.ended else _wait_for_live(call.broker, entry, request)
+
+
+async def _wait_for_live(broker: BrokerState, entry: RunEntry, request: Wait) -> Run:
+    if run := await _first(broker, [entry], request.until, request.timeout):
         return run
     state = entry.run.status if request.until == "ended" else f"not {request.until}"
     raise TermbusError("TIMEOUT", f"run {request.id} is still {state} after {request.timeout:g} s")

@@ -167,7 +167,7 @@ class Dispatcher:
         # The worker keeps a run's journal until this acknowledgement, so a result that is not stored yet is not lost.
         if reports and self.advance():
             for report in reports.values():
-                self._pool.notify(report.worker, ReportAck(report.uid, report.serial))
+                self._pool.acknowledge(report.worker, ReportAck(report.uid, report.serial))
 
     def on_hello(self, worker: WorkerInfo, hello: Hello) -> None:
         held, unsent = set(hello.runs), []

@@ -16,11 +16,15 @@ from termbus_contracts import wire, workers, workers_v1
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import R, Request, result_type
 from termbus_contracts.formats import WORKER_PROTOCOL
-from termbus_contracts.workers import Heartbeat, Hello, Reregister, Welcome
+from termbus_contracts.workers import Heartbeat, Hello, ReportAck, Reregister, Welcome
 from termbus_runtime.service import Service
 
 T = TypeVar("T")
 Replier = Callable[[bytes], object]
+
+# No client waits for a report's acknowledgement, and each that is sent alone wakes three threads. So they gather for
+# this long, and a short run needs only one. It is well below the pause after which a worker repeats a report.
+_ACK_SECONDS = 0.03
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +43,8 @@ class WorkerInfo:
     """How many it has sent since its hello."""
     problems: list[str] = field(default_factory=list)
     tickets: dict[bytes, tuple[Replier, wire.Ref]] = field(default_factory=dict)
+    unsent_acks: dict[str, ReportAck] = field(default_factory=dict)
+    """By uid. A successor does not get them, since it numbers its reports afresh."""
 
     @property
     def outdated(self) -> bool:
@@ -109,6 +115,12 @@ class WorkerPool:
     def notify(self, name: str, notice: workers.ToWorker) -> bool:
         return self._send(name, [b"", wire.pack(notice)])
 
+    def acknowledge(self, name: str, ack: ReportAck) -> None:
+        if worker := self.workers.get(name):
+            if not worker.unsent_acks:
+                asyncio.get_running_loop().call_later(_ACK_SECONDS, self._send_acks, worker)
+            worker.unsent_acks[ack.uid] = ack
+
     def forward(self, name: str, frames: list[bytes], ref: wire.Ref, reply: Replier) -> None:
         """Pass on [request, uid, run]. `reply` is called once, with the worker's answer or with UNAVAILABLE."""
         ticket = b"%x" % next(self._tickets)
@@ -150,6 +162,12 @@ class WorkerPool:
         if not (sent := self._channel.send([name.encode(), *frames])):
             self._mark_unreachable(worker)
         return sent
+
+    def _send_acks(self, worker: WorkerInfo) -> None:
+        acks, worker.unsent_acks = worker.unsent_acks, {}
+        if self.workers.get(worker.name) is worker:
+            for ack in acks.values():
+                self.notify(worker.name, ack)
 
     def _mark_unreachable(self, worker: WorkerInfo) -> None:
         if worker.reachable:
