@@ -156,16 +156,23 @@ def run_service(kind: str, serve: Callable[[Service], Awaitable[None]], name: st
         defer_shutdown_requests()
         lock = _claim(home, kind, name)
         start_log(home, lock.info.name)
-        if sys.platform == "linux" and kind in _RELAYS:
-            from termbus_runtime.linux import keep_freed_memory
-
-            keep_freed_memory(_RELAY_FREE_MEMORY_BYTES)
+        _tune_for_messages(kind)
         with asyncio.Runner(loop_factory=partial(_new_loop, kind)) as runner:
             runner.run(_run(home, lock, serve))
     except TermbusError as error:
         print(error.message, file=sys.stderr)
         return REFUSED_TO_START
     return 0
+
+
+def _tune_for_messages(kind: str) -> None:
+    if sys.platform == "linux" and kind != "supervisor":
+        from termbus_runtime.linux import keep_freed_memory
+        from termbus_runtime.scheduler_slice import start_zmq_with_short_slices
+
+        start_zmq_with_short_slices()
+        if kind in _RELAYS:
+            keep_freed_memory(_RELAY_FREE_MEMORY_BYTES)
 
 
 def _new_loop(kind: str) -> asyncio.AbstractEventLoop:
