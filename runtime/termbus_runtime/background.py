@@ -29,10 +29,8 @@ class BackgroundTasks:
         await self.cancel()
 
     async def cancel(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        if self._tasks:
-            await asyncio.wait(self._tasks)
+        if unfinished := [task for task in self._tasks if task.cancel()]:
+            await asyncio.wait(unfinished)
 
     def _on_done(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)

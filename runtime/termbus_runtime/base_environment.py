@@ -6,6 +6,7 @@ removes it. Without one, workers use the environment that they were started with
 
 import json
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from termbus._bus.home import Home
@@ -15,6 +16,7 @@ from termbus_runtime.files import write_private
 from termbus_runtime.login_shell import BaseEnvironment, ask_login_shell, is_bare
 
 
+@lru_cache(maxsize=1)
 def base_environment_file(home: Home) -> Path:
     return home.runtime / "environment.json"
 

@@ -8,6 +8,7 @@ then `END`. From then on only the worker sends: each message replaces what is st
 import os
 import socket
 import sys
+from array import array
 from pathlib import Path
 
 from msgspec import Struct
@@ -67,21 +68,25 @@ def standby_path(home: Home) -> Path:
     return socket_folder(home) / "standby"
 
 
-if sys.platform != "win32":
+if sys.platform == "linux":
 
     def open_socket() -> socket.socket:
         return socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
     def send(connection: socket.socket, entry: StoredDescriptors) -> None:
-        socket.send_fds(connection, [wire.pack(entry)], list(entry.descriptors.values()))
+        descriptors = array("i", entry.descriptors.values())
+        connection.sendmsg([wire.pack(entry)], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptors)])
 
     def receive(connection: socket.socket) -> StoredDescriptors:
         """The next message, with descriptors of our own. Raises ConnectionError once the other side has gone."""
-        data, descriptors, _, _ = socket.recv_fds(connection, _MAX_BYTES, _MAX_DESCRIPTORS)
+        descriptors = array("i")
+        # `socket.recv_fds` would drop the flag.
+        room = socket.CMSG_LEN(_MAX_DESCRIPTORS * descriptors.itemsize)
+        data, ancillary, _, _ = connection.recvmsg(_MAX_BYTES, room, socket.MSG_CMSG_CLOEXEC)
         if not data:
             raise ConnectionResetError
-        for descriptor in descriptors:
-            os.set_inheritable(descriptor, False)
+        for _, _, numbers in ancillary:
+            descriptors.frombytes(numbers)
         entry = wire.unpack(data, StoredDescriptors)
         entry.descriptors = dict(zip(entry.descriptors, descriptors, strict=False))
         return entry
@@ -89,10 +94,10 @@ if sys.platform != "win32":
 else:
 
     def open_socket() -> socket.socket:
-        raise OSError("Windows cannot pass descriptors")
+        raise OSError("only Linux has a descriptor store")
 
     def send(connection: socket.socket, entry: StoredDescriptors) -> None:
-        raise OSError("Windows cannot pass descriptors")
+        raise OSError("only Linux has a descriptor store")
 
     def receive(connection: socket.socket) -> StoredDescriptors:
-        raise OSError("Windows cannot pass descriptors")
+        raise OSError("only Linux has a descriptor store")

@@ -77,7 +77,8 @@ class DescriptorStore:
     def _read_pending(self) -> None:
         """Read every message that is waiting, including those of workers that have since died."""
         for peer in list(self._peers):
-            self._read(peer)
+            while peer in self._peers and self._read(peer):
+                pass
 
     def close(self) -> None:
         """The descriptors stay open. Workers connect to the next store by themselves, and send it what has changed."""
@@ -100,14 +101,15 @@ class DescriptorStore:
             self._peers.append(peer)
             self._loop.add_reader(peer.connection, self._read, peer)
 
-    def _read(self, peer: _Peer) -> None:
-        while peer in self._peers:
-            try:
-                self._on_message(peer, fd_store.receive(peer.connection))
-            except BlockingIOError:
-                return
-            except (OSError, ValueError):
-                self._disconnect(peer)
+    def _read(self, peer: _Peer) -> bool:
+        """Read one message, which is usually all there is. False if there was none."""
+        try:
+            self._on_message(peer, fd_store.receive(peer.connection))
+        except BlockingIOError:
+            return False
+        except (OSError, ValueError):
+            self._disconnect(peer)
+        return True
 
     def _on_message(self, peer: _Peer, entry: StoredDescriptors) -> None:
         if peer.worker is None:

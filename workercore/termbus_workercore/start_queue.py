@@ -20,20 +20,14 @@ class StartQueue:
 
     def add(self, start: Start) -> None:
         self.waiting[start.uid] = start
-        self._schedule()
+        if not self._next_turn:
+            self._take_turn()
 
     def begin_now(self, uid: str) -> None:
         """Start this run if it is waiting, so that a request about it finds it."""
         if start := self.waiting.pop(uid, None):
             self._begin(start)
 
-    def _schedule(self) -> None:
-        if self.waiting and not self._next_turn:
-            self._next_turn = asyncio.get_running_loop().call_soon(self._take_turn)
-
     def _take_turn(self) -> None:
-        self._next_turn = None
-        try:
-            self.begin_now(next(iter(self.waiting), ""))
-        finally:
-            self._schedule()
+        self._next_turn = asyncio.get_running_loop().call_soon(self._take_turn) if self.waiting else None
+        self.begin_now(next(iter(self.waiting), ""))

@@ -7,6 +7,7 @@ the home, where a worker looks. No service owns the file, so it outlasts a resta
 import os
 import sys
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from termbus._bus.home import Home
@@ -16,6 +17,7 @@ AGENT_VARIABLE = "SSH_AUTH_SOCK"
 _KEPT = 16
 
 
+@lru_cache(maxsize=1)
 def agents_file(home: Home) -> Path:
     return home.runtime / "ssh-agents"
 

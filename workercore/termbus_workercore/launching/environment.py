@@ -38,9 +38,12 @@ def child_environment(
 ) -> Environment:
     """Everything but the run's own variables, which are added when it has an id."""
     passed = set(map(variable_name, (*config.pass_env, *spec.pass_env, *(profile.pass_env if profile else ()))))
-    as_written = [*(profile.env.items() if profile else ()), *spec.env.items()]
-    requested = {variable_name(name): value for name, value in as_written}
-    spelling = {variable_name(name): name for name, _ in as_written}
+    requested: dict[str, str | None] = {}
+    spelling: dict[str, str] = {}
+    for as_written in (profile.env, spec.env) if profile else (spec.env,):
+        names = list(map(variable_name, as_written))
+        requested.update(zip(names, as_written.values(), strict=True))
+        spelling.update(zip(names, as_written, strict=True))
     dropped, secret = _any_of(TERMINAL_VARIABLES + _SERVICE_VARIABLES), _any_of(config.env.deny)
     variables: dict[str, str | None] = {}
     withheld = []
@@ -59,8 +62,9 @@ def child_environment(
     if spec.path:
         folders = [os.path.normpath(os.path.join(cwd, os.path.expanduser(folder))) for folder in spec.path]
         variables["PATH"] = _joined([*folders, *(variables.get("PATH") or os.defpath).split(os.pathsep)])
-    kept = {name: value for name, value in variables.items() if value is not None and name not in RUN_VARIABLES}
-    return Environment({spelling.get(name, name): value for name, value in kept.items()}, sorted(withheld))
+    variables |= dict.fromkeys(RUN_VARIABLES)
+    kept = {spelling.get(name, name): value for name, value in variables.items() if value is not None}
+    return Environment(kept, sorted(withheld))
 
 
 def _proxies(requested: Mapping[str, str | None], inherited: Mapping[str, str]) -> dict[str, str | None]:

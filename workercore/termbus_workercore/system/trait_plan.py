@@ -29,7 +29,7 @@ class TraitPlan(NamedTuple):
     warnings: list[str]
 
 
-def flatten(traits: Mapping[str, Any]) -> dict[str, Any]:
+def _flatten(traits: Mapping[str, Any]) -> dict[str, Any]:
     flat = {}
     for name, value in traits.items():
         if isinstance(value, dict):
@@ -40,12 +40,16 @@ def flatten(traits: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def plan_traits(traits: Traits | None, inherited: Mapping[str, Any], settable: Collection[str]) -> TraitPlan:
-    """`inherited` is flat, and `settable` has the flat names that this system knows."""
+    """`inherited` is as `read_traits` gives it, and `settable` has the flat names that this system knows."""
     fields = msgspec.to_builtins(traits) or {}
     fields.pop("caller", None)
     if isinstance(fields.get("umask"), str):
         fields["umask"] = int(fields["umask"], 8)
-    wanted = {name: value for name, value in flatten(fields).items() if inherited.get(name) != value}
+    differing = {name: value for name, value in fields.items() if inherited.get(name) != value}
+    if not differing:
+        return TraitPlan({}, [])
+    own = _flatten(inherited)
+    wanted = {name: value for name, value in _flatten(differing).items() if own.get(name) != value}
     lacking = [f"`{name}`" for name, value in wanted.items() if name not in settable and _is_set(name, value)]
     warnings = [f"the worker's system cannot set {', '.join(lacking)}"] if lacking else []
     return TraitPlan({name: value for name, value in wanted.items() if name in settable}, warnings)

@@ -20,7 +20,7 @@ from termbus_contracts.traits import Caller
 from termbus_workercore.system.interface import Command
 from termbus_workercore.system.posix.passed_descriptors import renumber, take_descriptors
 from termbus_workercore.system.posix.spawning import child_nofile_limit, raise_nofile_limit
-from termbus_workercore.system.trait_plan import NO_DESCRIPTORS, confinement_warnings, flatten, plan_traits
+from termbus_workercore.system.trait_plan import NO_DESCRIPTORS, confinement_warnings, plan_traits
 
 _SETTABLE = {"umask", *SETTERS}
 
@@ -79,14 +79,14 @@ class Inheritance:
 
 def _is_here(caller: Caller) -> bool:
     """A caller in a chroot may have no /proc, and then knows the machine only by its name."""
-    return caller.machine in (machine(), posix.machine())
+    return caller.machine == machine() or caller.machine == posix.machine()
 
 
 @lru_cache(maxsize=1)
 def _own_state(second: int) -> tuple[dict[str, Any], dict[str, str]]:
     """What a child inherits, and the worker's confinement. They change only from outside, as by `renice`."""
-    inherited = flatten(read_traits())
-    inherited["rlimits.nofile"] = posix.describe_limit(*child_nofile_limit())
+    inherited = read_traits()
+    inherited["rlimits"]["nofile"] = posix.describe_limit(*child_nofile_limit())
     # `prepare_to_spawn` sees to this.
     inherited["ignored_signals"] = inherited["blocked_signals"] = []
     return inherited, read_confinement()

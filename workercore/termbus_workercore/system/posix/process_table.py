@@ -12,6 +12,7 @@ assert sys.platform != "win32"
 
 import psutil
 
+from termbus_runtime.files import read_bytes
 from termbus_runtime.run_mark import UID_VARIABLE, mark_of_process, mark_of_run
 from termbus_workercore.system.interface import is_live
 
@@ -133,8 +134,7 @@ def session_may_have_others(leader: int, age: float) -> bool:
 def _latest_pid() -> int:
     """0 where the system does not tell."""
     try:
-        with open("/proc/sys/kernel/ns_last_pid", "rb", buffering=0) as file:
-            return int(file.read(16))
+        return int(read_bytes("/proc/sys/kernel/ns_last_pid"))
     except (OSError, ValueError):
         return 0
 

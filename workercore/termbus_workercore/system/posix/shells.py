@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 assert sys.platform != "win32"
 
@@ -31,8 +32,14 @@ def find_program(name: str, cwd: str, env: Mapping[str, str]) -> str | None:
     if os.path.dirname(name):
         path = os.path.join(cwd, os.path.expanduser(name))
         return shutil.which(path) or (path if os.path.exists(path) else None)
-    paths = (os.path.join(cwd, folder, name) for folder in env.get("PATH", os.defpath).split(os.pathsep))
+    paths = _paths_to_try(name, cwd, env.get("PATH", os.defpath))
     return next((path for path in paths if os.access(path, os.X_OK) and not os.path.isdir(path)), None)
+
+
+@lru_cache(maxsize=16)
+def _paths_to_try(name: str, cwd: str, search_path: str) -> tuple[str, ...]:
+    """Joining them takes longer than trying them."""
+    return tuple(os.path.join(cwd, folder, name) for folder in search_path.split(os.pathsep))
 
 
 variable_name: Callable[[str], str] = str
