@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, cast
 
 from msgspec import Meta, Struct, defstruct, structs
 
-from termbus_contracts.fields import END, Label, NonEmptyText
+from termbus_contracts.fields import END, Label, NonEmptyText, OsText
 
 # Linux sends up to 253 in one message.
 MAX_PASSED_DESCRIPTORS = 250
@@ -58,7 +58,7 @@ class Caller(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=Tru
     """The process that asked for a run. Only a worker on the same machine makes use of it."""
 
     machine: Label
-    confinement: Annotated[dict[str, str], Meta(max_length=64)] = {}
+    confinement: Annotated[dict[Label, OsText], Meta(max_length=64)] = {}
     """What no worker can give a run, such as namespaces and groups. It warns of those that differ from its own."""
     descriptor_socket: NonEmptyText | None = None
     """A Unix socket that sends the worker open descriptors, with a JSON list of the numbers that they are to have."""
@@ -90,7 +90,6 @@ class Traits(Struct, kw_only=True, omit_defaults=True):
 
 TRAITS = Traits.__struct_fields__
 _values = attrgetter(*TRAITS)
-_NONE_SET = (None,) * len(TRAITS)
 
 if TYPE_CHECKING:
     HasTraits = Traits
@@ -124,8 +123,6 @@ def traits_of(source: HasTraits) -> Traits:
 
 def missing_traits(target: HasTraits, source: HasTraits) -> dict[str, Any]:
     """The fields to change in `target`, so that it has those traits of `source` that it does not set itself."""
-    if _values(target) == _NONE_SET:
-        return dict(zip(TRAITS, _values(source), strict=True))
     pairs = zip(TRAITS, _values(target), _values(source), strict=True)
     changes = {name: default for name, own, default in pairs if own is None and default is not None}
     if target.rlimits is not None and source.rlimits:
