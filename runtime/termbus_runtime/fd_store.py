@@ -74,14 +74,13 @@ if sys.platform == "linux":
         return socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
     def send(connection: socket.socket, entry: StoredDescriptors) -> None:
-        descriptors = array("i", entry.descriptors.values())
-        connection.sendmsg([wire.pack(entry)], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptors)])
+        socket.send_fds(connection, [wire.pack(entry)], list(entry.descriptors.values()))
 
     def receive(connection: socket.socket) -> StoredDescriptors:
         """The next message, with descriptors of our own. Raises ConnectionError once the other side has gone."""
         descriptors = array("i")
-        # `socket.recv_fds` would drop the flag.
         room = socket.CMSG_LEN(_MAX_DESCRIPTORS * descriptors.itemsize)
+        # `socket.recv_fds` would drop the flag.
         data, ancillary, _, _ = connection.recvmsg(_MAX_BYTES, room, socket.MSG_CMSG_CLOEXEC)
         if not data:
             raise ConnectionResetError

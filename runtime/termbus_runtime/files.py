@@ -4,13 +4,11 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 # Windows will not replace or delete a file that anyone has open. Our readers and virus scanners are soon done.
 _IN_USE = (5, 32)
 _IN_USE_SECONDS = 1.0
-_PROC_READ_BYTES = 4096
 
 
 def private_folder(path: Path) -> Path:
@@ -24,12 +22,9 @@ def open_private(path: str | Path, flags: int) -> int:
 
 
 def read_bytes(path: str) -> bytes:
-    """For the small files of /proc, where making a `Path` and a file object would take longer than the read."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return b"".join(iter(partial(os.read, descriptor, _PROC_READ_BYTES), b""))
-    finally:
-        os.close(descriptor)
+    """For the small files of /proc, where making a `Path` and a buffer would take longer than the read."""
+    with open(path, "rb", buffering=0) as file:
+        return file.readall()
 
 
 def write_private(path: Path, data: bytes) -> None:

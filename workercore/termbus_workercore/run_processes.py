@@ -35,7 +35,7 @@ class RunProcesses:
         self.on_stop: Child | None = None
         self.inherited_input: InputSpool | None = None
         self._uid = uid
-        self._folder = str(folder)
+        self._folder = folder
         self._fd_store = fd_store
         self._attempt = attempt
 
@@ -159,7 +159,7 @@ class RunProcesses:
         Each try has its own, so that a code that is written late cannot pass for the next try's.
         """
         attempt = self._attempt()
-        return self._folder + os.sep + (f"{key}.exit" if attempt == 1 else f"{key}.{attempt}.exit")
+        return os.path.join(self._folder, f"{key}.exit" if attempt == 1 else f"{key}.{attempt}.exit")
 
 
 def _spawned(child: Child) -> SpawnedProcess:
