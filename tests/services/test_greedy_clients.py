@@ -1,5 +1,7 @@
 """A client that asks for too much is slowed or refused, and the others are served. `scripts/bench` has the times."""
 
+import os
+
 import msgpack
 import psutil
 import pytest
@@ -114,7 +116,12 @@ def test_the_library_refuses_a_number_that_msgpack_cannot_carry(stack):
 def test_input_does_not_wait_behind_a_burst_of_work_for_its_worker(stack, dealer, op):
     run = stack.start(*python(r"print('a\x1b]0;\a' * 10_000, 'end'); input()"), pty=True)
     stack.expect(run, "end")
-    args = {"run": {"argv": ["cat"], "pty": True}, "expect": {"id": run.id, "text": "end", "since": 0, "timeout": 0}}
+    # Searching this PATH makes each start take longer than the worker reads its socket at a time.
+    long_path = ":".join([*(f"/{number}" for number in range(10_000)), os.defpath])
+    args = {
+        "run": {"argv": ["cat"], "pty": True, "env": {"PATH": long_path}},
+        "expect": {"id": run.id, "text": "end", "since": 0, "timeout": 0},
+    }
     # While the worker is stopped, the requests line up in its socket. A `status` shows that they have been passed on.
     worker = psutil.Process(stack.service("ptyworker-1").pid)
     worker.suspend()

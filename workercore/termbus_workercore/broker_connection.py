@@ -71,7 +71,7 @@ class BrokerConnection:
         dealer, monitor = sockets.open_dealer(where.worker_control, where.curve, identity=service.name.encode())
         publisher = sockets.open_publisher(where.worker_events, xpub_verbose=1)
         sockets.connect(publisher, where.worker_events, where.curve)
-        self._control = Channel(dealer, self._on_message)
+        self._control = Channel(dealer, self._on_message, self._starts.advance)
         self._monitor = Channel(monitor, self._on_disconnect)
         self._events = Channel(publisher, self._on_subscription)
         self._unregistered = asyncio.Event()

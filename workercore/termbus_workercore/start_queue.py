@@ -20,7 +20,10 @@ class StartQueue:
 
     def add(self, start: Start) -> None:
         self.waiting[start.uid] = start
-        if not self._next_turn:
+
+    def advance(self) -> None:
+        """Call this once the socket has been read. A start made sooner would hold up the keystrokes behind it there."""
+        if self.waiting and not self._next_turn:
             self._take_turn()
 
     def begin_now(self, uid: str) -> None:
