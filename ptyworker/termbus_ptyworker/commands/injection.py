@@ -6,6 +6,7 @@ from pathlib import Path
 
 from termbus_contracts.config import Config
 from termbus_contracts.launch import LaunchSpec, base_name
+from termbus_ptyworker.commands.marks import first_prompt_mark
 from termbus_workercore.system.interface import Command
 
 _SCRIPTS = Path(__file__).with_name("scripts")
@@ -65,7 +66,8 @@ def _fish(command: Command, secret: str, line_file: str) -> Command:
 
 def _pwsh(command: Command, secret: str, line_file: str) -> Command:
     script, hooks = _SCRIPTS / "pwsh" / "init.ps1", (_SCRIPTS / "pwsh" / "hooks.ps1").read_text(encoding="utf-8")
-    env = _with_settings(command, secret, line_file) | {"TERMBUS_SHELL_HOOKS": hooks}
+    for_init = {"TERMBUS_SHELL_HOOKS": hooks, "TERMBUS_SHELL_FIRST_MARK": first_prompt_mark(secret)}
+    env = _with_settings(command, secret, line_file) | for_init
     return command._replace(argv=[*command.argv, "-NoExit", "-File", str(script)], env=env)
 
 

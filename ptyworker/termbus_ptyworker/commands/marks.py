@@ -75,6 +75,11 @@ class MarkFinder:
         return found
 
 
+def first_prompt_mark(secret: str) -> str:
+    """With no folder, which a `folder` mark gives later."""
+    return f"\x1b]7717;{secret};1;{Kind.PROMPT};0;\x07"
+
+
 def _parse(body: bytes, offset: int, end: int) -> Mark | None:
     try:
         prompt, kind, fields = body.decode(errors="replace").split(";", 2)

@@ -4,7 +4,7 @@
 
 $Global:__TermbusMark = "`e]7717;$env:TERMBUS_SHELL_SECRET"
 $Global:__TermbusLineFile = $env:TERMBUS_SHELL_LINE_FILE
-$env:TERMBUS_SHELL_SECRET = $env:TERMBUS_SHELL_LINE_FILE = $env:TERMBUS_SHELL_HOOKS = $null
+$env:TERMBUS_SHELL_SECRET = $env:TERMBUS_SHELL_LINE_FILE = $env:TERMBUS_SHELL_HOOKS = $env:TERMBUS_SHELL_FIRST_MARK = $null
 $Global:__TermbusPrompts = 1
 $Global:__TermbusCode = 0
 $Global:__TermbusRunning = $false
