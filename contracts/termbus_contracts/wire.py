@@ -9,7 +9,7 @@ from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
 
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.field_errors import explain
@@ -41,7 +41,8 @@ class Failure(Struct):
 
 class Reply(Struct, omit_defaults=True):
     ok: bool
-    result: Any = None
+    result: Raw = Raw(msgspec.msgpack.encode(None))
+    """Left packed, since only the sender of the request knows its shape."""
     error: Failure | None = None
     ref: Ref = None
 
@@ -101,4 +102,4 @@ def result_of(reply: Reply, shape: type[T]) -> T:
     """The reply's result, or its error raised."""
     if reply.error is not None:
         raise TermbusError(reply.error.code, reply.error.message)
-    return convert(reply.result, shape)
+    return unpack(memoryview(reply.result), shape)
