@@ -16,7 +16,7 @@ _STEP_BYTES = 4 * KIB
 class PlainDetector:
     def __init__(self) -> None:
         self._tokenizer = Tokenizer(c1=True)
-        self._unsearched = b""
+        self._unsearched = bytearray()
         self._size = 0
         self._plain = True
 
@@ -25,7 +25,9 @@ class PlainDetector:
         self._size += len(data)
 
     def step(self, most: int = _STEP_BYTES) -> None:
-        data, self._unsearched = self._unsearched[:most], self._unsearched[most:]
+        data = bytes(self._unsearched[:most])
+        # Unlike a slice of the rest, this copies nothing.
+        del self._unsearched[:most]
         if data and self._plain:
             self._plain = self._tokenizer.feed_plain(data) is not None
 
@@ -34,6 +36,6 @@ class PlainDetector:
         if hinted := self._size >= _MIN_HINTED_BYTES:
             self.step(self._size)
             hinted = self._plain
-        self._unsearched, self._size, self._plain = b"", 0, True
+        self._unsearched, self._size, self._plain = bytearray(), 0, True
         self._tokenizer.flush()
         return hinted
