@@ -183,6 +183,7 @@ class PtyRun(LiveRun):
         self.flags[Flag.APPLICATION_CURSOR] = self.screen.has_mode(APPLICATION_CURSOR)
         self.flags[Flag.BRACKETED_PASTE] = self.screen.has_mode(BRACKETED_PASTE)
         if effects.replies and self.io.input:
+            self.io.output.before_reply()
             self.io.input.write_reply(effects.replies)
         if effects.title is not None:
             self.reporter.change(title=printable(effects.title[:_MAX_TITLE]) or None)

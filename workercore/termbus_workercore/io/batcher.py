@@ -26,9 +26,7 @@ class Batcher:
         self._unbatched_left = 0
 
     def expect_echo(self) -> None:
-        """Deliver what is pending, and do not hold back the next few reads."""
-        if self.pending:
-            self.flush()
+        """Do not hold back the next few reads."""
         self._unbatched_left = _UNBATCHED_AFTER_INPUT
 
     def add(self, stream: str, data: bytes) -> None:

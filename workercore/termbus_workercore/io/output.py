@@ -141,9 +141,15 @@ class RunOutput:
 
     def before_input(self) -> int:
         """The offset from which output can be an answer to input that is sent now."""
+        if self._batcher.pending:
+            self.flush()
         self._batcher.expect_echo()
         self._publisher.last_input = self._topic, self._loop.time()
         return self._log.end
+
+    def before_reply(self) -> None:
+        """A program that has asked its terminal something draws, or asks again, as soon as it has the answer."""
+        self._batcher.expect_echo()
 
     def flush(self) -> None:
         self._batcher.flush()
