@@ -41,10 +41,15 @@ class Failure(Struct):
 
 class Reply(Struct, omit_defaults=True):
     ok: bool
-    result: Raw = Raw(msgspec.msgpack.encode(None))
-    """Left packed, since only the sender of the request knows its shape."""
+    result: Any = None
     error: Failure | None = None
     ref: Ref = None
+
+
+class RawReply(Reply):
+    """With the result left packed, for `result_of` to decode straight into its struct."""
+
+    result: Raw = Raw(msgspec.msgpack.encode(None))
 
 
 def plain(message: object) -> Any:
@@ -98,7 +103,7 @@ def pack_error(error: TermbusError, ref: Ref) -> bytes:
     return pack(Reply(ok=False, error=Failure(error.code, error.message), ref=ref))
 
 
-def result_of(reply: Reply, shape: type[T]) -> T:
+def result_of(reply: RawReply, shape: type[T]) -> T:
     """The reply's result, or its error raised."""
     if reply.error is not None:
         raise TermbusError(reply.error.code, reply.error.message)
