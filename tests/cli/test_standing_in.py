@@ -16,7 +16,7 @@ import pytest
 from termbus import Client
 from termbus_contracts.operations.catalog import Get, ListRuns
 from termbus_contracts.operations.process import SendSignal
-from tests.support.stack import alive, program
+from tests.support.stack import alive, descendant, program
 from tests.support.waiting import until
 
 ALTERNATING = "for i in $(seq 300); do echo out $i; echo err $i >&2; done"
@@ -329,11 +329,8 @@ def test_several_runs_share_one_terminal_and_the_latest_prompt_is_answered_first
     (stack.root / "go").touch()
     shell.shows("b?")
     # Until `b` reads too, keys go to the run that does.
-    leader = psutil.Process(stack.call(Get("b")).pid)
-    until(
-        lambda: any((it.name(), it.status()) == ("head", "sleeping") for it in leader.children(recursive=True)),
-        "b to read",
-    )
+    reader = until(lambda: descendant(stack.pid("b"), "head"))
+    until(lambda: reader.status() == psutil.STATUS_SLEEPING, "b to read")
     shell.press("for b", "Enter", "for a", "Enter")
     shell.ends(0)
     assert [(stack.root / id).read_text() for id in "ab"] == ["for a\n", "for b\n"]

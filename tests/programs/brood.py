@@ -17,8 +17,11 @@ def child(*steps):
 
 
 def orphan_self():
+    parent = os.getpid()
     if os.fork():
         os._exit(0)
+    while os.getppid() == parent:
+        time.sleep(0.001)
 
 
 def ignore_all():

@@ -18,7 +18,7 @@ from termbus_ptyworker.shells import is_interactive_shell
 from termbus_workercore.run.lifecycle import Adopted, Cause, Effect, Exited, Lifecycle, State, StopRequested, advance
 from termbus_workercore.system.interface import Exit
 from tests.support.runs import python, shows
-from tests.support.stack import program
+from tests.support.stack import descendant, program
 from tests.support.waiting import until
 
 
@@ -141,7 +141,7 @@ def test_vim_and_a_suspended_shell_go_on_at_the_next_key_and_a_shells_job_stays_
     assert stack.wait(vim).status == "succeeded"
 
     stack.type(shell, "sleep 600\r")
-    job = until(lambda: [it for it in psutil.Process(shell.pid).children() if it.name() == "sleep"])[0]
+    job = until(lambda: descendant(shell.pid, "sleep"))
     stack.type(shell, "\x1a")
     stack.expect(shell, "Stopped")
     stack.type(shell, "suspend\r")

@@ -59,7 +59,7 @@ def test_a_run_that_ends_by_itself_takes_its_background_jobs_but_not_a_daemon(st
     run = stack.wait(stack.start(shell="sleep 600 & echo $!; setsid -f sh -c 'echo $$; exec sleep 600' | head -1"))
     job, daemon = map(int, stack.output(run).split())
     assert (run.status, alive(job), alive(daemon)) == ("succeeded", False, True)
-    (left,) = stack.processes()
+    (left,) = until(stack.processes)
     left.kill()
 
 

@@ -40,6 +40,15 @@ def alive(pid):
         return False
 
 
+def descendant(pid, name):
+    """The process of this name below `pid`, or None. Others there, such as a prompt's, may end at this very moment."""
+    for process in psutil.Process(pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if process.name() == name:
+                return process
+    return None
+
+
 class Stack:
     def __init__(self, folder, termbus=TERMBUS):
         self.termbus = termbus

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -41,8 +42,9 @@ def files_for(root, *globs):
 def watched_inodes():
     found = set()
     for path in Path("/proc/self/fdinfo").iterdir():
-        lines = path.read_text().splitlines() if path.exists() else []
-        found |= {int(line.split()[2].removeprefix("ino:"), 16) for line in lines if line.startswith("inotify")}
+        with suppress(FileNotFoundError):
+            lines = path.read_text().splitlines()
+            found |= {int(line.split()[2].removeprefix("ino:"), 16) for line in lines if line.startswith("inotify")}
     return found
 
 
