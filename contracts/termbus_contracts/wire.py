@@ -9,7 +9,7 @@ from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Struct
 
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.field_errors import explain
@@ -44,12 +44,6 @@ class Reply(Struct, omit_defaults=True):
     result: Any = None
     error: Failure | None = None
     ref: Ref = None
-
-
-class RawReply(Reply):
-    """With the result left packed, for `result_of` to decode straight into its struct."""
-
-    result: Raw = Raw(msgspec.msgpack.encode(None))
 
 
 def plain(message: object) -> Any:
@@ -103,8 +97,8 @@ def pack_error(error: TermbusError, ref: Ref) -> bytes:
     return pack(Reply(ok=False, error=Failure(error.code, error.message), ref=ref))
 
 
-def result_of(reply: RawReply, shape: type[T]) -> T:
+def result_of(reply: Reply, shape: type[T]) -> T:
     """The reply's result, or its error raised."""
     if reply.error is not None:
         raise TermbusError(reply.error.code, reply.error.message)
-    return unpack(memoryview(reply.result), shape)
+    return convert(reply.result, shape)

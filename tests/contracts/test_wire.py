@@ -9,9 +9,9 @@ from termbus_contracts.runs import RunSpec
 def test_text_crosses_unchanged_whether_or_not_it_is_utf_8(text):
     spec = RunSpec(argv=[text], env={text: text})
     assert wire.unpack(wire.pack(spec), RunSpec) == spec
-    assert wire.result_of(wire.unpack(wire.pack_result(spec, 1), wire.RawReply), RunSpec) == spec
+    assert wire.result_of(wire.unpack(wire.pack_result(spec, 1), wire.Reply), RunSpec) == spec
     with pytest.raises(TermbusError) as raised:
-        wire.result_of(wire.unpack(wire.pack_error(TermbusError("INVALID", text), 1), wire.RawReply), RunSpec)
+        wire.result_of(wire.unpack(wire.pack_error(TermbusError("INVALID", text), 1), wire.Reply), RunSpec)
     assert raised.value.message == TermbusError("INVALID", text).message
 
 

@@ -136,7 +136,7 @@ class WorkerPool:
                 answer.set_result(frame)
 
         self.forward(name, [wire.pack_request(request), uid.encode(), b""], None, reply)
-        result: R = wire.result_of(wire.unpack(await answer, wire.RawReply), result_type(type(request)))
+        result: R = wire.result_of(wire.unpack(await answer, wire.Reply), result_type(type(request)))
         return result
 
     def ask_without_waiting(self, name: str, request: Request[Any], uid: str) -> None:

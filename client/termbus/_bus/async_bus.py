@@ -40,7 +40,7 @@ class AsyncBus:
         self._disconnects = Channel(disconnects, self._on_disconnect)
         self._events = Channel(sockets.open_subscriber(where.subscribe, where.curve), self._on_event)
         self._refs = itertools.count(1)
-        self._waiting: dict[int, asyncio.Future[wire.RawReply | None]] = {}
+        self._waiting: dict[int, asyncio.Future[wire.Reply | None]] = {}
         self._listeners: dict[bytes, list[Listener]] = {}
         self._disconnect_listeners: list[Callable[[], None]] = []
         self._reached = False
@@ -101,10 +101,10 @@ class AsyncBus:
     async def __aexit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.close()
 
-    async def _reply(self, ref: int, seconds: float) -> wire.RawReply | None:
+    async def _reply(self, ref: int, seconds: float) -> wire.Reply | None:
         self._reached = True
         loop = asyncio.get_running_loop()
-        waiter: asyncio.Future[wire.RawReply | None] = loop.create_future()
+        waiter: asyncio.Future[wire.Reply | None] = loop.create_future()
         self._waiting[ref] = waiter
         timer = None if seconds == math.inf else loop.call_later(seconds, self._resolve, ref, None)
         try:
@@ -114,12 +114,12 @@ class AsyncBus:
             if timer:
                 timer.cancel()
 
-    def _resolve(self, ref: int, reply: wire.RawReply | None) -> None:
+    def _resolve(self, ref: int, reply: wire.Reply | None) -> None:
         if (waiter := self._waiting.get(ref)) and not waiter.done():
             waiter.set_result(reply)
 
     def _on_reply(self, frames: list[bytes]) -> None:
-        reply = wire.unpack(frames[-1], wire.RawReply)
+        reply = wire.unpack(frames[-1], wire.Reply)
         if isinstance(reply.ref, int):
             self._resolve(reply.ref, reply)
 

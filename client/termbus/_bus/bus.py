@@ -69,13 +69,13 @@ class Bus:
             return True
         return bool(self._dealer.poll(200, zmq.POLLOUT)) and sockets.send(self._dealer, [frame])
 
-    def _reply(self, ref: int, seconds: float) -> wire.RawReply:
+    def _reply(self, ref: int, seconds: float) -> wire.Reply:
         self._reached = True
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             self._poller.poll(None if left == math.inf else min(math.ceil(left * 1000), 2**30))
             while sockets.readable(self._dealer):
-                reply = wire.unpack(sockets.receive(self._dealer)[-1], wire.RawReply)
+                reply = wire.unpack(sockets.receive(self._dealer)[-1], wire.Reply)
                 if reply.ref == ref:
                     return reply
             if self.take_disconnects():

@@ -39,7 +39,7 @@ class SearchProcess:
                 self._end()
                 raise
             self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._end)
-        result: SearchResult = wire.result_of(wire.unpack(reply, wire.RawReply), SearchResult)
+        result: SearchResult = wire.result_of(wire.unpack(reply, wire.Reply), SearchResult)
         return result
 
     def _running(self) -> "subprocess.Popen[bytes]":
