@@ -26,6 +26,7 @@ PROMPT_END = b"\x1b]7717;prompt\x07"
 ECHO_END = b"\x1b]7717;entered\x07"
 """In bash, the echo of a line lies between these two."""
 MAX_MARK_BYTES = 64 * KIB
+_PREFIX = "\x1b]7717;{secret};"
 _ESC, _BEL = b"\x1b", b"\x07"
 
 
@@ -51,7 +52,7 @@ class Mark(NamedTuple):
 
 class MarkFinder:
     def __init__(self, secret: str) -> None:
-        self._prefix = b"\x1b]7717;%s;" % secret.encode()
+        self._prefix = _PREFIX.format(secret=secret).encode()
         self._held = b""
         """The end of the output, if that may be the start of a mark."""
 
@@ -77,7 +78,7 @@ class MarkFinder:
 
 def first_prompt_mark(secret: str) -> str:
     """With no folder, which a `folder` mark gives later."""
-    return f"\x1b]7717;{secret};1;{Kind.PROMPT};0;\x07"
+    return _PREFIX.format(secret=secret) + f"1;{Kind.PROMPT};0;\x07"
 
 
 def _parse(body: bytes, offset: int, end: int) -> Mark | None:
