@@ -16,8 +16,8 @@ async def test_idle_screens_are_all_unloaded_and_one_at_a_time(worker, monkeypat
         steps.append("still loaded" if self._screen.caught_up else "unloaded")
 
     monkeypatch.setattr(checkpointer.Checkpointer, "_unload", noted)
-    # A program that reads its terminal would have its screen loaded again, to be searched for a question.
-    runs = [worker.start("sh", "-c", "seq 10000; exec sleep 600", pty=True) for _ in range(3)]
+    # A task, or a program that reads its terminal, would have its screen loaded again to be searched for a question.
+    runs = [worker.start("sh", "-c", "seq 10000; exec sleep 600", kind="terminal") for _ in range(3)]
     all_output = sum(len(f"{number}\r\n") for number in range(1, 10001))
     async with asyncio.timeout(DEADLINE):
         while any(run.files.log.end < all_output for run in runs):
@@ -29,3 +29,4 @@ async def test_idle_screens_are_all_unloaded_and_one_at_a_time(worker, monkeypat
                     run.tick(broker_reachable=True)
             await asyncio.sleep(0.05)
     assert steps == ["begin", "unloaded"] * len(runs)
+    assert not any(run.screen.caught_up for run in runs)
