@@ -1,4 +1,4 @@
-"""The broker's main function: open the catalog and the sockets, tick once a second, and close."""
+"""The broker's main function: open the catalog and the sockets, tick at each heartbeat, and close."""
 
 import asyncio
 from contextlib import ExitStack, closing, suppress
@@ -13,7 +13,6 @@ from termbus_broker.transport.forwarder import Forwarder
 from termbus_broker.transport.worker_pool import WorkerPool
 from termbus_contracts import events, wire
 from termbus_contracts.errors import TermbusError
-from termbus_contracts.workers import HEARTBEAT_SECONDS
 from termbus_runtime.background import BackgroundTasks
 from termbus_runtime.open_files import use_hard_limit
 from termbus_runtime.service import Service
@@ -33,8 +32,12 @@ async def serve(service: Service) -> None:
         opened.enter_context(closing(PublishEndpoint(service, auth, broker, tasks)))
         service.advertise_bus()
         service.ready()
+        wakeup = asyncio.Event()
+        service.on_heartbeat = wakeup.set
+        service.shutdown_requested.add_done_callback(lambda _: wakeup.set())
         while not service.shutdown_requested.done() and not db.damaged:
-            await asyncio.wait([service.shutdown_requested], timeout=HEARTBEAT_SECONDS)
+            await wakeup.wait()
+            wakeup.clear()
             pool.tick()
             listeners.tick()
             # A catalog that cannot be written has already reported that to `status`.

@@ -1,7 +1,9 @@
 """The limit on open descriptors, for the services that hold one for each client."""
 
+import os
 import sys
 from contextlib import suppress
+from functools import cache
 
 import psutil
 
@@ -44,7 +46,10 @@ else:
         return sys.maxsize if soft == resource.RLIM_INFINITY else soft
 
     def open_descriptors() -> int:
-        return psutil.Process().num_fds()
+        return _process(os.getpid()).num_fds()
+
+    # The broker counts them at each heartbeat, and making this object takes longer than counting.
+    _process = cache(psutil.Process)
 
 
 def free_descriptors() -> int:

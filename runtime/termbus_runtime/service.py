@@ -21,6 +21,7 @@ from termbus._bus.home import Home
 from termbus_contracts.config import MIB
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.runs import RUN_VARIABLES
+from termbus_contracts.workers import HEARTBEAT_SECONDS
 from termbus_runtime.advertise import restore_connection, update_connection
 from termbus_runtime.background import BackgroundTasks
 from termbus_runtime.config import load_config
@@ -36,7 +37,6 @@ from termbus_runtime.shutdown import defer_shutdown_requests, on_shutdown_reques
 from termbus_runtime.successor import why_not_hand_over
 from termbus_runtime.utf8_mode import reexec_if_ascii
 
-HEARTBEAT_FILE_SECONDS = 1.0
 REFUSED_TO_START = 78
 """The exit code of a service that has said on stderr why it cannot run (EX_CONFIG)."""
 # A killed predecessor's lock is freed only when the kernel has finished with it.
@@ -62,6 +62,8 @@ class Service:
         self.problems = Problems(self._recorded_problems)
         self.before_hand_over: Callable[[], Awaitable[str | None]] | None = None
         """The service's own last step before a hand-over is granted. It gives the reason if it has to refuse."""
+        self.on_heartbeat: Callable[[], object] = lambda: None
+        """The service's own periodic work. It shares this timer because waking is most of an idle service's cost."""
         self.home_watch = HomeWatch(home)
         self._home_lost = False
         self._tasks = BackgroundTasks()
@@ -230,10 +232,13 @@ async def _serve_with_remote_broker(service: Service, serve: Callable[[Service],
 
 
 async def _send_heartbeats(service: Service) -> None:
-    while not service.has_lost_home():
-        service.restore_files()
-        service.lock.heartbeat()
-        await asyncio.sleep(HEARTBEAT_FILE_SECONDS)
+    while True:
+        if not service.has_lost_home():
+            service.restore_files()
+            service.lock.heartbeat()
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+        # An error in a callback of the loop's is logged, and does not end the heartbeats.
+        asyncio.get_running_loop().call_soon(lambda: service.on_heartbeat())
 
 
 class _PrivateLog(RotatingFileHandler):

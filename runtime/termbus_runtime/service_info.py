@@ -5,6 +5,7 @@ Files work without a supervisor or a broker, and touching one needs no room on t
 
 import os
 import time
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -98,6 +99,7 @@ class ServiceLock:
         return True
 
 
+@cache
 def _info_path(home: Home, name: str) -> Path:
     return home.services / f"{name}.json"
 

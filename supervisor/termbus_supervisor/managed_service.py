@@ -60,7 +60,7 @@ class ManagedService:
             self._on_exit()
         if not self.ready:
             self.info = find_service(self._home, self.name)
-        elif self.child and self.info and not self.info.alive:
+        elif self.info and self.info.pid != self.pid and not self.info.alive:
             # Another process had the lock while the child was starting. Now it is the child's turn.
             self.info = find_service(self._home, self.name) or self.info
         if self.wanted and not self.present and time.monotonic() >= self._start_at:

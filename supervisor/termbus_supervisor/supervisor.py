@@ -26,7 +26,7 @@ from termbus_runtime.background import BackgroundTasks
 from termbus_runtime.base_environment import base_environment_file, create_base_environment
 from termbus_runtime.files import retry_while_in_use
 from termbus_runtime.open_files import descriptor_limit, use_hard_limit
-from termbus_runtime.service import HEARTBEAT_FILE_SECONDS, Service, run_service
+from termbus_runtime.service import Service, run_service
 from termbus_runtime.service_info import find_services
 from termbus_runtime.shutdown import request_shutdown
 from termbus_supervisor import system
@@ -114,7 +114,8 @@ class Supervisor:
         self._tasks = BackgroundTasks()
         self._wakeup = asyncio.Event()
         self._started = asyncio.Event()
-        self._ticked_at = time.monotonic()
+        self._tick_due = False
+        service.on_heartbeat = self._on_heartbeat
         self._interrupted_at = -_SECOND_INTERRUPT_SECONDS
 
     async def serve(self) -> None:
@@ -297,16 +298,18 @@ class Supervisor:
                 return
             starting = self._launcher.preparing or not all(managed.ready for managed in self._wanted())
             with suppress(TimeoutError):
-                async with asyncio.timeout(_FAST_POLL_SECONDS if poll_fast or starting else HEARTBEAT_FILE_SECONDS):
+                async with asyncio.timeout(_FAST_POLL_SECONDS if poll_fast or starting else None):
                     await self._wakeup.wait()
+
+    def _on_heartbeat(self) -> None:
+        self._tick_due = True
+        self._wakeup.set()
 
     def _poll(self) -> None:
         if self._service.has_lost_home():
             raise _HomeLostError
-        tick = time.monotonic() - self._ticked_at >= HEARTBEAT_FILE_SECONDS
-        self._ticked_at = time.monotonic() if tick else self._ticked_at
         # If this process cannot write a heartbeat, the silence of the others says nothing about them.
-        tick = tick and self._service.lock.heartbeat()
+        tick, self._tick_due = self._tick_due and self._service.lock.heartbeat(), False
         # The gateway is not wanted during a stop.
         self._launcher.poll(settled=all(managed.wanted and managed.ready for managed in self._managed))
         for managed in self._managed:
@@ -341,7 +344,7 @@ class Supervisor:
 
     async def _call_broker(self, request: Request[R]) -> R:
         async with AsyncBus(
-            self._service.home, retry=HEARTBEAT_FILE_SECONDS, connection=self._service.endpoints.for_clients
+            self._service.home, retry=HEARTBEAT_SECONDS, connection=self._service.endpoints.for_clients
         ) as bus:
             return await bus.call(request)
 

@@ -17,7 +17,7 @@ from termbus_contracts.fields import Request
 from termbus_contracts.launch import LaunchSpec, ProcessState, RunSummary
 from termbus_contracts.operations import OPERATIONS
 from termbus_contracts.stack_plans import STACK_OPERATIONS
-from termbus_contracts.workers import HEARTBEAT_SECONDS, WORKER_OPERATIONS, Start
+from termbus_contracts.workers import WORKER_OPERATIONS, Start
 from termbus_runtime.background import BackgroundTasks
 from termbus_runtime.files import private_folder
 from termbus_runtime.handler_table import HandlerTable
@@ -88,6 +88,7 @@ class Worker:
         self._unacknowledged: dict[str, LiveRun | None] = {}
         """Closed runs whose end the broker has yet to acknowledge. None for one that failed before it had a journal."""
         self._discard_when_closed: set[str] = set()
+        self._budget_checks = _BUDGET_CHECKS
         self._sent_offsets: dict[str, int] = {}
         """The end of each live run's output, as the broker was last told."""
         self._tasks = BackgroundTasks()
@@ -112,10 +113,11 @@ class Worker:
     async def serve(self) -> None:
         self._type.on_startup()
         self._tasks.start(self._broker.stay_registered())
-        self._tasks.start(self._send_heartbeats())
+        self._service.on_heartbeat = self._on_heartbeat
         self._service.before_hand_over = self._why_not_hand_over
         if (mode := await self._service.shutdown_requested) == "stop":
             await self._stop_all()
+        self._service.on_heartbeat = lambda: None
         self._broker.close()
         await asyncio.gather(*(run.hand_over() for run in self._runs.values()))
         await self._tasks.cancel()
@@ -224,17 +226,14 @@ class Worker:
         if self._broker.is_acknowledged(run.uid):
             self.on_acknowledged(run.uid)
 
-    async def _send_heartbeats(self) -> None:
-        checks_left = _BUDGET_CHECKS
-        while True:
-            await asyncio.sleep(HEARTBEAT_SECONDS)
-            if not self._service.has_lost_home():
-                self._context.fd_store.reconnect()
-            moved = self._tick_runs()
-            self._broker.send_heartbeat([printable(text) for text in self._problems.current()], moved)
-            checks_left = _BUDGET_CHECKS if moved or self._context.archive.grew else max(checks_left - 1, 0)
-            if checks_left:
-                self._context.archive.enforce([run.maintenance for run in self._runs.values()])
+    def _on_heartbeat(self) -> None:
+        if not self._service.has_lost_home():
+            self._context.fd_store.reconnect()
+        moved, archive = self._tick_runs(), self._context.archive
+        self._broker.send_heartbeat([printable(text) for text in self._problems.current()], moved)
+        self._budget_checks = _BUDGET_CHECKS if moved or archive.grew else max(self._budget_checks - 1, 0)
+        if self._budget_checks:
+            archive.enforce([run.maintenance for run in self._runs.values()])
 
     def _tick_runs(self) -> dict[str, int]:
         """Gives the end of the output of each run where that has moved."""

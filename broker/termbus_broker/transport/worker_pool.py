@@ -149,8 +149,8 @@ class WorkerPool:
             worker.missed += 1
             if worker.missed > workers.MAX_MISSED_HEARTBEATS:
                 self._mark_unreachable(worker)
-            elif worker.tickets:
-                # A ROUTER learns that a peer has gone only by sending to it.
+            elif worker.tickets and worker.missed > 1:
+                # Its heartbeat is late, and a ROUTER learns that a peer has gone only by sending to it.
                 self.notify(worker.name, Heartbeat(""))
 
     def close(self) -> None:

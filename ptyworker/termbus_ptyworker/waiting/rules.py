@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from termbus_contracts.config import Profile
 from termbus_contracts.launch import base_name
@@ -13,6 +14,7 @@ _INTERPRETER = re.compile(r"node(?:js)?|bun|deno|(?:python|pypy)[\d.]*|ruby|perl
 _EXTENSION = re.compile(r"\.(?:exe|cmd|bat|[cm]?js|py)$", re.IGNORECASE)
 
 
+@lru_cache
 def program_name(path: str) -> str:
     """A login shell's name starts with a dash, and a process that has set its title has all of that as its argv[0]."""
     name = base_name(path) if path.startswith("/") else base_name(path.partition(" ")[0])

@@ -62,6 +62,8 @@ class StackController:
         self._published: dict[str, StackStatus] = {}
         self._timers: dict[str, tuple[float, asyncio.Handle]] = {}
         """By root, when its next `reconcile` is due. uvloop's handle does not tell, if that is at once."""
+        self._steady: set[str] = set()
+        """The roots whose last `reconcile` went through, and left nothing that time alone can change."""
         self._in_progress: set[Hashable] = set()
         self._changed = asyncio.Event()
         self._held = {entry.uid for entry in registry.live.values() if dispatcher.queue.holds(entry.seq)}
@@ -74,6 +76,7 @@ class StackController:
         for root in over[:-_MAX_TAKEN_DOWN]:
             del self.all[root]
             self._published.pop(root, None)
+            self._steady.discard(root)
             self._table.delete(root)
 
     def check_open(self) -> None:
@@ -110,7 +113,7 @@ class StackController:
     def tick(self) -> None:
         """Times are by the wall clock, which the loop's timers do not follow through a sleep."""
         for stack in list(self.all.values()):
-            if any(life.state != "stopped" for life in stack.lives.values()):
+            if stack.root not in self._steady and any(life.state != "stopped" for life in stack.lives.values()):
                 self.reconcile(stack)
 
     async def until(self, condition: Callable[[], object]) -> None:
@@ -124,6 +127,7 @@ class StackController:
 
     def reconcile(self, stack: Stack) -> None:
         now = time.time()
+        self._steady.discard(stack.root)
         for key, life in stack.lives.items():
             # A run that got ready and exited at once counts as ready, so its probe is heard first.
             if life.state in transitions.LIVE_STATES and ("probe", life.uid) not in self._in_progress:
@@ -142,6 +146,8 @@ class StackController:
         if (status := stack.status()) != self._published.get(stack.root):
             self._published[stack.root] = status
             self._publish(events.STACKS, wire.pack(status))
+        if all(life.state == "ready" or life.state in transitions.AT_REST for life in stack.lives.values()):
+            self._steady.add(stack.root)
         self._changed.set()
         self._changed = asyncio.Event()
 
