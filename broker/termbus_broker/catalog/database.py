@@ -6,10 +6,11 @@ lives in memory alone. So reads see them, the broker goes on, and the next commi
 
 import os
 import sqlite3
+import time
 from collections.abc import Hashable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from termbus_broker.catalog import schema
 from termbus_contracts.config import MIB
@@ -25,7 +26,12 @@ PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = ON;
 PRAGMA cache_spill = OFF;
 PRAGMA temp_store = MEMORY;
+PRAGMA wal_autocheckpoint = 5000;
 """
+# A checkpoint holds the broker while the disk syncs, and SQLite's default would make one every fifty runs. So in a
+# burst the write-ahead log may grow to the 20 MB above, and after this many commits it gets one at the first pause.
+_CHECKPOINT_COMMITS = 150
+_PAUSE_SECONDS = 0.1
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 # Every failed commit replays all uncommitted writes, and this many take about a tenth of a second.
 _MAX_UNCOMMITTED = 20_000
@@ -40,6 +46,9 @@ class Database:
         self._problems = problems
         self._uncommitted: dict[Hashable, tuple[str, tuple[object, ...]]] = {}
         self._failing = False
+        self._commits = 0
+        """Since the last checkpoint that was asked for."""
+        self._committed_at = 0.0
         self._closed = False
         # The last broker may have died between erasing a secret and emptying the write-ahead log.
         self._erased = True
@@ -101,11 +110,14 @@ class Database:
             try:
                 self._sql.execute("COMMIT")
                 self._uncommitted.clear()
+                self._commits, self._committed_at = self._commits + 1, time.monotonic()
             except sqlite3.Error as error:
                 self._failing = True
                 self._report_error(error)
                 with suppress(sqlite3.Error):
                     self._sql.rollback()
+                    # On a full disk, this lets the log start over in the room that it has.
+                    self._checkpoint("PASSIVE")
                     self._begin()
         return not self._uncommitted
 
@@ -117,17 +129,28 @@ class Database:
         self._erased = True
 
     def flush(self) -> None:
+        """The broker calls this at each heartbeat."""
         self._failing = False
-        if self.commit() and self._erased:
+        if not self.commit():
+            return
+        if self._erased:
             # The write-ahead log still holds the pages as they were.
-            with suppress(sqlite3.Error):
-                self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                self._erased = False
+            self._erased = not self._checkpoint("TRUNCATE")
+        elif self._commits >= _CHECKPOINT_COMMITS and time.monotonic() - self._committed_at >= _PAUSE_SECONDS:
+            self._checkpoint("PASSIVE")
 
     def close(self) -> None:
         self.flush()
         self._closed = True
         self._sql.close()
+
+    def _checkpoint(self, mode: Literal["PASSIVE", "TRUNCATE"]) -> bool:
+        try:
+            self._sql.execute(f"PRAGMA wal_checkpoint({mode})")
+        except sqlite3.Error:
+            return False
+        self._commits = 0
+        return True
 
     def _begin(self) -> None:
         self._sql.execute("BEGIN")
