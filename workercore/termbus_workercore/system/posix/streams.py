@@ -17,7 +17,7 @@ from termbus_workercore.system.interface import Receiver
 # A PTY gives about 4 KB at a time, so a read this large means that more is waiting. Reading on saves turns of the loop.
 _FULL_READ_BYTES = 2 * KIB
 # One stream reads on for at most this much, and then the loop's other work has a turn.
-_TURN_BYTES = 112 * KIB
+_TURN_BYTES = 224 * KIB
 # A pipe is read several times as fast, and no screen is drawn from it.
 _PIPE_TURN_BYTES = MIB
 # Handing over two such reads at a time lets the program fill the PTY again while they are dealt with.
