@@ -45,8 +45,6 @@ _LOCK_TIMEOUT_SECONDS = 1.0
 _RELAYS = ("broker", "gateway")
 # With less, each event of a flood is copied into fresh pages, which is a quarter of a relay's work.
 _RELAY_FREE_MEMORY_BYTES = 4 * MIB
-# Python 3.11 collects after every 700 new objects, and one start keeps several hundred alive until its run has ended.
-_GC_THRESHOLD = 5000
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +109,6 @@ class Service:
             self.lock.write()
             # Objects from start-up are never freed, so the garbage collector need not walk them.
             gc.freeze()
-            gc.set_threshold(_GC_THRESHOLD)
             log.info("%s is ready, as pid %d", self.name, os.getpid())
 
     def shut_down(self, mode: ShutdownMode) -> None:
