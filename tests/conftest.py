@@ -12,10 +12,11 @@ from tests.support.stack import Stack  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
-# A script's `&` leaves SIGINT and SIGQUIT ignored, and the commands that tests start would inherit that.
+# A script's `&` leaves SIGINT and SIGQUIT ignored, and nohup SIGHUP. The commands that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 if hasattr(signal, "SIGQUIT"):
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 pytest_plugins = ["tests.support.markers"]
 
