@@ -114,6 +114,20 @@ def test_a_phone_starts_at_the_overview_and_a_tap_opens_what_needs_you(new_windo
     expect(page.get_by_role("region", name="Overview")).to_contain_text("Nothing needs you")
 
 
+def test_a_first_visit_shows_no_overview_while_its_terminal_starts(new_window, stack):
+    stack.start("sleep", "600", name="busy")
+    window, held = new_window(), []
+    window.page.route("**/api/runs", lambda route: held.append(route))
+    window.visit()
+    until(lambda: window.page.evaluate("true") and held)
+    window.page.evaluate("new Promise(requestAnimationFrame)")
+    assert cards(window, "Running").count() == 0
+    window.page.unroute("**/api/runs")
+    window.sees("$")
+    window.keyboard.press("Control+Shift+X")
+    expect(cards(window, "Running").filter(has_text="busy")).to_be_visible()
+
+
 def test_of_hundreds_of_runs_only_those_in_sight_are_read(new_window, stack):
     runs = [stack.call(RunSpec(shell=f"echo line {number}; exec sleep 600", cwd="/")) for number in range(200)]
     window, read = new_window().visit(), []

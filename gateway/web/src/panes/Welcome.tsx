@@ -1,7 +1,7 @@
 import { NEW_TERMINAL, PALETTE } from "../commands";
 import { openAddWorkspaceDialog } from "../dialogs/Workspaces";
 import { liveRuns } from "../state/needs-you";
-import { view } from "../state/view";
+import { openingInitialTabs, view } from "../state/view";
 import { chosenWorkspace, workspace, workspaces } from "../state/workspaces";
 import { dock } from "../tabs";
 import { Overview } from "../views/overview/Overview";
@@ -25,7 +25,7 @@ export function NoWorkspace() {
 
 /** What the dock shows while it has no tabs: the overview, if that has anything to show. */
 export function Welcome() {
-  if (view.value) return null;
+  if (view.value || openingInitialTabs.value) return null;
   if (liveRuns.value.length && !dock.panels.length) return <Overview />;
   if (!workspace.value) return workspaces.value && <NoWorkspace />;
   return (

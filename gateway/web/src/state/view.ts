@@ -7,6 +7,9 @@ export type View = { kind: "overview" } | { kind: "stack"; root: string } | { ki
 
 export const view = signal<View | null>(null);
 
+/** True until a visit's first tabs are there. Anything shown in their place meanwhile would only flash past. */
+export const openingInitialTabs = signal(false);
+
 /** What this window showed before it was reloaded. Undefined in a new window. */
 export const viewBeforeReload = readStored<{ view?: View | null }>("view", {}, "sessionStorage").view;
 
