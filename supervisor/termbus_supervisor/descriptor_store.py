@@ -7,6 +7,7 @@ A PTY or a pipe closes with its last descriptor, so the copies keep a run alive 
 import asyncio
 import os
 import socket
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -21,6 +22,12 @@ from termbus_supervisor import interrupted_start
 
 StoreContents = dict[str, dict[str, StoredDescriptors]]
 """By worker, then by uid."""
+
+# In a burst of starts, waking for each message would take the processor from the worker. Descriptors are as safe in
+# the socket as they are here, so messages are left there this long, and read together.
+_BATCH_SECONDS = 0.02
+# But a run sees its stdin end only once the copy here is closed. So there are no batches for this long after one.
+_AFTER_STDIN_SECONDS = 5.0
 
 
 @dataclass(eq=False)
@@ -43,6 +50,7 @@ class DescriptorStore:
         self._loop = asyncio.get_running_loop()
         self._peers: list[_Peer] = []
         self._listener: socket.socket | None = None
+        self._batch_from = 0.0
         self.listen()
 
     def listen(self) -> None:
@@ -77,8 +85,7 @@ class DescriptorStore:
     def _read_pending(self) -> None:
         """Read every message that is waiting, including those of workers that have since died."""
         for peer in list(self._peers):
-            while peer in self._peers and self._read(peer):
-                pass
+            self._read_all(peer)
 
     def close(self) -> None:
         """The descriptors stay open. Workers connect to the next store by themselves, and send it what has changed."""
@@ -99,17 +106,30 @@ class DescriptorStore:
             peer.connection.setblocking(False)
             self._read_pending()
             self._peers.append(peer)
-            self._loop.add_reader(peer.connection, self._read, peer)
+            self._loop.add_reader(peer.connection, self._read_batch, peer)
 
-    def _read(self, peer: _Peer) -> bool:
-        """Read one message, which is usually all there is. False if there was none."""
+    def _read_batch(self, peer: _Peer) -> None:
+        busy = self._read_all(peer) and time.monotonic() >= self._batch_from
+        if peer not in self._peers:
+            return
+        if busy:
+            self._loop.remove_reader(peer.connection)
+            self._loop.call_later(_BATCH_SECONDS, self._read_batch, peer)
+        else:
+            self._loop.add_reader(peer.connection, self._read_batch, peer)
+
+    def _read_all(self, peer: _Peer) -> int:
+        """Gives the number of messages."""
+        count = 0
         try:
-            self._on_message(peer, fd_store.receive(peer.connection))
+            while peer in self._peers:
+                self._on_message(peer, fd_store.receive(peer.connection))
+                count += 1
         except BlockingIOError:
-            return False
+            pass
         except (OSError, ValueError):
             self._disconnect(peer)
-        return True
+        return count
 
     def _on_message(self, peer: _Peer, entry: StoredDescriptors) -> None:
         if peer.worker is None:
@@ -120,6 +140,8 @@ class DescriptorStore:
             self._loop.add_writer(peer.connection, self._send_unsent, peer, self.contents[peer.worker])
             return
         peer.caught_up |= entry == fd_store.END
+        if "stdin" in entry.descriptors:
+            self._batch_from = time.monotonic() + _AFTER_STDIN_SECONDS
         entries = self.contents[peer.worker]
         if entry.uid in entries:
             entries.pop(entry.uid).close()
