@@ -5,6 +5,7 @@ dicts. Any other goes by way of dicts, which bounds a long one's cost, takes tex
 """
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -13,9 +14,12 @@ from msgspec import Raw, Struct
 from termbus_contracts import untrusted, wire
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.fields import Request
+from termbus_contracts.runs import RunEnv, RunSpec
 from termbus_runtime.requests import as_termbus_error
 
 Operations = Mapping[str, type[Request[Any]]]
+
+_EMPTY_MAP = Raw(wire.pack({}))
 
 
 class ParsedRequest(Struct, frozen=True):
@@ -25,7 +29,7 @@ class ParsedRequest(Struct, frozen=True):
 
 
 class _RawEnvelope(wire.Envelope):
-    args: Raw = Raw(wire.pack({}))  # type: ignore[assignment]
+    args: Raw = _EMPTY_MAP  # type: ignore[assignment]
 
 
 def parse_or_refuse(frame: bytes, operations: Operations, reply: Callable[[bytes], object]) -> ParsedRequest | None:
@@ -47,10 +51,23 @@ def _parse_directly(frame: bytes, operations: Operations) -> ParsedRequest | Non
     try:
         # Skipping `args` proves that each list in it has the items that it declares, before any is allocated.
         envelope = wire.decoder(_RawEnvelope).decode(frame)
-        request = wire.decoder(operations[envelope.op]).decode(envelope.args)
+        shape = operations[envelope.op]
+        request = _decode_spec(envelope.args) if shape is RunSpec else wire.decoder(shape).decode(envelope.args)
     except (KeyError, ValueError, RecursionError, msgspec.DecodeError):
         return None
     return ParsedRequest(request, envelope.ref, envelope.key) if envelope.v == wire.VERSION else None
+
+
+def _decode_spec(args: Raw) -> RunSpec:
+    """Checking each variable is most of the work, and a script sends the same environment with every start."""
+    fields = wire.decoder(dict[str, Raw]).decode(args)
+    env = bytes(fields.pop("env", _EMPTY_MAP))
+    spec: RunSpec = wire.decoder(RunSpec).decode(wire.pack(fields))
+    spec.env = _decode_env(env).copy()
+    return spec
+
+
+_decode_env = lru_cache(maxsize=1)(wire.decoder(RunEnv).decode)
 
 
 def _parse_through_dicts(frame: bytes, operations: Operations) -> ParsedRequest:

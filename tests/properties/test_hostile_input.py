@@ -8,6 +8,7 @@ import socket as sockets
 from urllib.parse import quote, urlsplit
 
 import msgpack
+import pytest
 import zmq
 
 from termbus_contracts import untrusted
@@ -92,6 +93,16 @@ def test_a_short_request_and_a_long_one_are_read_alike(monkeypatch):
     monkeypatch.setattr(untrusted, "SHORT_FRAME_BYTES", 0)
     assert [read(pack(envelope)) for envelope in envelopes] == as_short
     assert sum(text.startswith("ParsedRequest") for text in as_short) > 100
+
+
+def test_each_start_gets_an_environment_of_its_own():
+    def env_of(**args):
+        return parse_request(pack({"v": 1, "op": "run", "args": args}), OPERATIONS).request.env
+
+    env_of(env={"A": "1"}).clear()
+    assert [env_of(env={"A": "1"}), env_of(env={"A": "2"}), env_of()] == [{"A": "1"}, {"A": "2"}, {}]
+    with pytest.raises(TermbusError, match="env"):
+        env_of(env={"A": "\0"})
 
 
 def test_the_control_socket(stack):
