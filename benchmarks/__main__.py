@@ -40,6 +40,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "attach": _repeated_on_release(sockets.attach),
     "pause": sockets.pause,
     "tasks": tasks.many_small,
+    "traits": tasks.other_traits,
     "pipe": _repeated_on_release(tasks.gigabyte),
     "ls": _repeated_on_release(tasks.listing),
     "disk": _repeated_on_release(tasks.disk),

@@ -30,9 +30,9 @@ def _run(*argv: str | Path, env: dict[str, str] | None = None) -> str:
     return done.stdout.decode()
 
 
-def _through_the_library(python: str, stack: Any) -> float:
+def _through_the_library(python: str, stack: Any, *wrapper: str) -> float:
     client = Path(__file__).with_name("small_tasks_client.py")
-    return float(_run(python, "-P", client, str(_TASKS), "four", env={"TERMBUS_HOME": str(stack.home)}))
+    return float(_run(*wrapper, python, "-P", client, str(_TASKS), "four", env={"TERMBUS_HOME": str(stack.home)}))
 
 
 def many_small(bench: Bench) -> Iterator[Row]:
@@ -80,6 +80,16 @@ def many_small(bench: Bench) -> Iterator[Row]:
         speed >= 20,
         speed,
     )
+
+
+def other_traits(bench: Bench) -> Iterator[Row]:
+    """A worker has to fork for a run whose traits are not its own, unless only ignored signals differ."""
+    ours = partial(_through_the_library, sys.executable, bench.termbus(config=f"[groups]\nfour = {_AT_ONCE}"))
+    took = interleave({"plain": ours} | {it: partial(ours, it) for it in ("nohup", "nice")}, bench.rounds)
+    for wrapper in ("nohup", "nice"):
+        ratio, theirs = took[wrapper].median / took["plain"].median, f"without {took['plain'].summary('s')}"
+        work = f"200 `true` tasks from a script under `{wrapper}`"
+        yield Row(work, took[wrapper].summary("s"), theirs, times(ratio), "within 20%", ratio <= 1.2, ratio)
 
 
 def gigabyte(bench: Bench) -> Iterator[Row]:

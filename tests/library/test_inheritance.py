@@ -184,6 +184,13 @@ def test_a_task_keeps_its_own_traits_and_takes_the_rest_from_its_request(stack):
     assert stack.output(stack.wait(stack.call(request))) == b"0027\n%d\n100\n60\n" % (NICE + 1)
 
 
+def test_a_task_under_nohup_costs_no_fork_unless_its_worker_could_miss_a_signal():
+    spawn = [sys.executable, str(PROGRAMS / "spawn_ignoring.py"), "SIGHUP", "SIGINT"]
+    assert output("setsid", "--wait", *spawn) == ["forks 0, the child ignores 3, the worker 0"]
+    assert output("setsid", "--wait", *spawn, "SIGTERM") == ["forks 1, the child ignores 4003, the worker 0"]
+    assert output("script", "-qec", shlex.join(spawn), os.devnull) == ["forks 1, the child ignores 3, the worker 0"]
+
+
 def test_a_run_that_ignores_and_blocks_every_signal_is_stopped_all_the_same(blocking):
     names = ["SIGHUP", "SIGINT", "SIGTERM"]
     handle = blocking.start(["sleep", "600"], ignored_signals=names, blocked_signals=names, grace=0.05)

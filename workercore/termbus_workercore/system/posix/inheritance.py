@@ -19,7 +19,7 @@ from termbus._traits.system import SETTERS, machine, read_confinement, read_trai
 from termbus_contracts.traits import Caller
 from termbus_workercore.system.interface import Command
 from termbus_workercore.system.posix.passed_descriptors import renumber, take_descriptors
-from termbus_workercore.system.posix.spawning import child_nofile_limit, raise_nofile_limit
+from termbus_workercore.system.posix.spawning import can_ignore, child_nofile_limit, ignore_signals, raise_nofile_limit
 from termbus_workercore.system.trait_plan import NO_DESCRIPTORS, confinement_warnings, plan_traits
 
 _SETTABLE = {"umask", *SETTERS}
@@ -57,6 +57,12 @@ class Inheritance:
             except OSError as error:
                 self._warnings.append(f"{NO_DESCRIPTORS}: {error.strerror or error}")
         return list(self._descriptors.values())
+
+    def avoid_fork(self, until_spawned: ExitStack) -> None:
+        """Under `nohup` or `&`, ignored signals are the only change. The child can then inherit them after all."""
+        if set(self.changes) == {"ignored_signals"} and can_ignore(names := self.changes["ignored_signals"]):
+            ignore_signals(names, until_spawned)
+            self._setter = None
 
     @property
     def preexec(self) -> Callable[[], None] | None:

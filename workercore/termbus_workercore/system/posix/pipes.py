@@ -42,6 +42,8 @@ def spawn_pipes(
         renumbered = inheritance.take_descriptors(env, slot, always)
         if before_exec:
             before_exec(None, ours)
+        if not tty:
+            inheritance.avoid_fork(always)
         always.enter_context(marking_children(command.uid))
         handle = subprocess.Popen(
             command.argv,

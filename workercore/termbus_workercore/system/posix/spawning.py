@@ -5,8 +5,8 @@ import resource
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
 assert sys.platform != "win32"
@@ -20,6 +20,7 @@ _LOW_PRIORITY_NICENESS = 10
 # A pattern that backtracks can take memory as fast as it takes time.
 _LOW_PRIORITY_BYTES = 1 << 30
 _ORIGINAL_LIMIT = resource.getrlimit(resource.RLIMIT_NOFILE)
+_FROM_A_TERMINAL = {"SIGHUP", "SIGINT", "SIGQUIT", "SIGTSTP", "SIGTTIN", "SIGTTOU"}
 
 
 def prepare_to_spawn() -> None:
@@ -32,6 +33,26 @@ def prepare_to_spawn() -> None:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+
+def can_ignore(names: Iterable[str]) -> bool:
+    """Whether this worker can do without these signals for a moment: they come from a terminal, and it has none."""
+    return _FROM_A_TERMINAL.issuperset(names) and not _has_terminal()
+
+
+def ignore_signals(names: Iterable[str], until: ExitStack) -> None:
+    for number in (signal.Signals[name] for name in names):
+        # Setting a handler drops the SA_RESTART that asyncio has asked for.
+        until.callback(signal.siginterrupt, number, False)
+        until.callback(signal.signal, number, signal.signal(number, signal.SIG_IGN))
+
+
+@cache
+def _has_terminal() -> bool:
+    with suppress(OSError):
+        os.close(os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK))
+        return True
+    return False
 
 
 @cache
