@@ -6,7 +6,7 @@ from collections.abc import Callable
 from termbus_contracts.config import KIB
 
 # A PTY gives a few KB at a time, and every event costs three processes a wake-up. So gather this much, or this long.
-_BATCH_BYTES = 192 * KIB
+_BATCH_BYTES = 224 * KIB
 _BATCH_SECONDS = 0.004
 _SMALL_BYTES = 2 * KIB
 # A shell answers one key with a few writes: the echo, a line end, a prompt. None of those is held back.

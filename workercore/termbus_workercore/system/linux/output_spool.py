@@ -20,6 +20,7 @@ assert sys.platform == "linux"
 
 from termbus_contracts.config import KIB, MIB
 from termbus_runtime import linux
+from termbus_runtime.pipe_size import USUAL_PIPE_BYTES
 from termbus_workercore.system.interface import RECORDS, Spooled, SpoolError
 
 # A batch and the largest read, which is the one at a run's end, fit with room to spare.
@@ -27,8 +28,8 @@ _REGION_BYTES = 4 * MIB
 # The kernel allocates all the pages that a splice from a PTY asks for, and a PTY gives no more than this at a time.
 _PTY_READ_BYTES = 4 * KIB
 # A flood's reads gather in the relay pipe up to this much, and then share one move to the file and one copy.
-# Each takes one of the pipe's sixteen pages.
-_RELAY_BYTES = 60 * KIB
+# More would leave more to search at the end of a batch, while the program waits.
+_RELAY_BYTES = 24 * KIB
 _STREAMS = ("pty", "stdout", "stderr", RECORDS)
 # The header's 64-bit words. Each slot has three, and the last of all is the slot that the relay pipe's bytes belong to.
 _POSITION, _OFFSET, _STREAM = range(3)
@@ -49,7 +50,7 @@ class OutputSpools:
         self.words = memoryview(header).cast("Q")
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(header))
         with suppress(BlockingIOError):
-            self.of_slot(self.words[_RELAY_SLOT]).splice_from(self.relay_out, _RELAY_BYTES)
+            self.of_slot(self.words[_RELAY_SLOT]).splice_from(self.relay_out, USUAL_PIPE_BYTES)
 
     def of_slot(self, slot: int) -> "_Region":
         return _Region(self, slot)
