@@ -5,6 +5,7 @@ import random
 import pytest
 
 from termbus_contracts.escapes.queries import QueryFilter
+from termbus_contracts.escapes.tokenizer import Tokenizer
 from termbus_workercore.io.plain_hint import PlainDetector
 from tests.screens.noise import noise
 from tests.screens.terminals import new_screen, pieces
@@ -34,6 +35,18 @@ def hinted_chunks(seeded):
         plain = is_hinted(*pieces(batch, seeded.choices(range(len(batch) + 1), k=3)))
         # A long batch goes out as several events, which all carry its hint.
         yield from ((data, plain) for data in pieces(batch, seeded.choices(range(len(batch) + 1), k=1)))
+
+
+def test_a_search_in_steps_finds_what_one_whole_search_does():
+    seeded, verdicts = random.Random(1), []
+    for _ in range(2000):
+        odd = seeded.choice([*NOT_PLAIN, b"\x1b", b"\x1b[3", b"\xc2", b"x" * 5000, b""])
+        before = LINE * seeded.randint(0, 400)
+        batch = before + odd + LINE * seeded.choice([0, 1, 300]) + b"x" * seeded.choice([0, 4096])
+        cuts = [len(before) + seeded.randint(0, len(odd)), seeded.randint(0, len(batch))][: seeded.randint(0, 2)]
+        verdicts.append(len(batch) >= 4096 and Tokenizer(c1=True).feed_plain(batch) is not None)
+        assert is_hinted(*pieces(batch, cuts)) == verdicts[-1], (len(before), odd, cuts)
+    assert 200 < sum(verdicts) < 1800
 
 
 def test_coloured_lines_are_plain_wherever_a_read_ends():

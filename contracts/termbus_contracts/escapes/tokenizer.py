@@ -85,6 +85,11 @@ def count_not_plain(data: bytes) -> int:
     return len(_NOT_PLAIN.findall(expand_c1(data)))
 
 
+def is_plain_between(data: bytes, start: int, end: int) -> bool:
+    """Whether every ESC in this part starts a plain sequence that ends in it. C1 controls are not looked for."""
+    return not _NOT_PLAIN.search(data, start, end)
+
+
 class Tokenizer:
     """One for each stream."""
 
