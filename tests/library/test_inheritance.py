@@ -198,11 +198,12 @@ def test_a_run_that_ignores_and_blocks_every_signal_is_stopped_all_the_same(bloc
 
 
 def test_a_run_started_inside_a_run_gets_a_mark_and_a_records_descriptor_of_its_own(blocking):
-    show = "grep locks /proc/self/limits; ls /proc/$$/fd | wc -l"
-    outer, count, inner, inner_count = blocking.run(shell=f"{show}; {TERMBUS} run -c '{show}'").text.splitlines()
+    # Not the shell's own descriptors, which come and go while it sets up a command.
+    show = "grep locks /proc/self/limits; ls -m /proc/self/fd"
+    outer, listed, inner, inner_listed = blocking.run(shell=f"{show}; {TERMBUS} run -c '{show}'").text.splitlines()
     assert outer != inner
     assert int(inner.split()[3]) >= 2**62
-    assert inner_count == count
+    assert inner_listed == listed
 
 
 def test_a_limit_on_memory_below_the_workers_size_lets_a_small_program_start(stack, blocking):
