@@ -26,7 +26,8 @@ StoreContents = dict[str, dict[str, StoredDescriptors]]
 # In a burst of starts, waking for each message would take the processor from the worker. Descriptors are as safe in
 # the socket as they are here, so messages are left there this long, and read together.
 _BATCH_SECONDS = 0.02
-# But a run sees its stdin end only once the copy here is closed. So there are no batches for this long after one.
+# But a run sees its stdin end only once the copy here is closed. So there are no batches for this long after
+# a stdin is stored. One that ends later can wait for a batch.
 _AFTER_STDIN_SECONDS = 5.0
 
 
@@ -118,18 +119,18 @@ class DescriptorStore:
         else:
             self._loop.add_reader(peer.connection, self._read_batch, peer)
 
-    def _read_all(self, peer: _Peer) -> int:
-        """Gives the number of messages."""
-        count = 0
+    def _read_all(self, peer: _Peer) -> bool:
+        """Whether there was any message."""
+        any_read = False
         try:
             while peer in self._peers:
                 self._on_message(peer, fd_store.receive(peer.connection))
-                count += 1
+                any_read = True
         except BlockingIOError:
             pass
         except (OSError, ValueError):
             self._disconnect(peer)
-        return count
+        return any_read
 
     def _on_message(self, peer: _Peer, entry: StoredDescriptors) -> None:
         if peer.worker is None:

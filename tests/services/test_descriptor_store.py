@@ -1,5 +1,6 @@
 """The descriptor store reads a burst's messages in batches, and nothing that matters waits for the next."""
 
+import asyncio
 import os
 import select
 from contextlib import closing
@@ -28,6 +29,10 @@ async def test_an_exit_code_is_kept_for_a_run_whose_message_is_still_unread(conn
     fd_store.send(worker, StoredDescriptors("first", 1))
     await eventually(lambda: list(store.entries()), "the first message")
     fd_store.send(worker, StoredDescriptors("second", 2, str(tmp_path / "exit")))
+    # One turn of the loop would find the socket readable, and the next would read it.
+    for _ in range(3):
+        await asyncio.sleep(0)
+    assert [entry.uid for entry in store.entries()] == ["first"]
     store.store_exit(2, 7)
     assert (tmp_path / "exit").read_text() == "7"
 
