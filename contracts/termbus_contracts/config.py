@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from termbus_contracts.fields import Label, NonEmptyText, OsText, VariableName
+from termbus_contracts.fields import EnvChanges, Label, NonEmptyText, OsText, VariableName
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -71,7 +71,7 @@ class Rule(Section, frozen=True):
 class Profile(Section, frozen=True):
     program: NonEmptyText
     args: list[OsText] = []
-    env: dict[VariableName, OsText | None] = {}
+    env: EnvChanges = {}
     pass_env: list[VariableName] = []
     label: Label | None = None
     waiting: Rule | None = None

@@ -19,6 +19,8 @@ Label = Annotated[str, Meta(min_length=1, max_length=200, pattern=_NO_NUL)]
 OsText = Annotated[str, Meta(pattern=_NO_NUL)]
 NonEmptyText = Annotated[str, Meta(min_length=1, pattern=_NO_NUL)]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
+# A value of None removes the variable.
+EnvChanges = dict[VariableName, OsText | None]
 Seconds = Annotated[float, Meta(ge=0, le=_YEAR)]
 UnixTime = Annotated[float, Meta(ge=-(2**53), le=2**53)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]

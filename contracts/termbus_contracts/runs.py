@@ -10,6 +10,7 @@ from msgspec import Meta, Struct, structs
 from termbus_contracts.fields import (
     Cells,
     Count,
+    EnvChanges,
     Id,
     Label,
     NonEmptyText,
@@ -37,7 +38,6 @@ LIVE = ("queued", "running")
 # Replies hold plain strings, so that a reader survives a value that a later release adds.
 Status = Annotated[str, Meta(examples=list(TRANSITIONS))]
 Kind = Annotated[str, Meta(examples=["task", "terminal"])]
-RunEnv = dict[VariableName, OsText | None]
 
 RUN_VARIABLES = (
     "TERMBUS_RUN_ID",
@@ -180,7 +180,7 @@ class RunSpec(Request[Run], HasTraits, kw_only=True):
     name: Label | None = None
     workspace: Id | None = None
     cwd: NonEmptyText | None = None
-    env: RunEnv = {}
+    env: EnvChanges = {}
     clear_env: bool = False
     path: list[NonEmptyText] = []
     pass_env: list[VariableName] = []

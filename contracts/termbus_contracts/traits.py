@@ -22,6 +22,8 @@ SignalName = Literal[
     "SIGIO", "SIGPIPE", "SIGPROF", "SIGPWR", "SIGQUIT", "SIGSEGV", "SIGSTKFLT", "SIGSYS", "SIGTERM", "SIGTRAP",
     "SIGTSTP", "SIGTTIN", "SIGTTOU", "SIGURG", "SIGUSR1", "SIGUSR2", "SIGVTALRM", "SIGWINCH", "SIGXCPU", "SIGXFSZ",
 ]  # fmt: skip
+# What a terminal sends to its programs. A caller may ignore those of its own terminal, as under `nohup` or `&`.
+TERMINAL_SIGNALS = frozenset({"SIGHUP", "SIGINT", "SIGQUIT", "SIGTSTP", "SIGTTIN", "SIGTTOU", "SIGWINCH"})
 
 _Natural = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _Flags = Annotated[int, Meta(ge=0, lt=2**32 - 1)]

@@ -13,8 +13,8 @@ from msgspec import Raw, Struct
 
 from termbus_contracts import untrusted, wire
 from termbus_contracts.errors import TermbusError
-from termbus_contracts.fields import Request
-from termbus_contracts.runs import RunEnv, RunSpec
+from termbus_contracts.fields import EnvChanges, Request
+from termbus_contracts.runs import RunSpec
 from termbus_runtime.requests import as_termbus_error
 
 Operations = Mapping[str, type[Request[Any]]]
@@ -67,7 +67,7 @@ def _decode_spec(args: Raw) -> RunSpec:
     return spec
 
 
-_decode_env = lru_cache(maxsize=1)(wire.decoder(RunEnv).decode)
+_decode_env = lru_cache(maxsize=1)(wire.decoder(EnvChanges).decode)
 
 
 def _parse_through_dicts(frame: bytes, operations: Operations) -> ParsedRequest:

@@ -9,14 +9,12 @@ from functools import cache, lru_cache
 from typing import Any
 
 from termbus_contracts.runs import RunSpec
-from termbus_contracts.traits import Caller, Capabilities, HasTraits, Traits, missing_traits
+from termbus_contracts.traits import TERMINAL_SIGNALS, Caller, Capabilities, HasTraits, Traits, missing_traits
 
 # Python ignores these two as it starts, whatever it inherited.
 _IGNORED_BY_PYTHON = {"SIGPIPE": 13, "SIGXFSZ": 25}
 # These shells ignore neither by themselves, and pass on what they do ignore.
 _SHELLS = ("sh", "ash", "bash", "dash", "ksh", "mksh", "zsh")
-# What a terminal sends to its programs. The caller may ignore those of its own terminal, as under `nohup` or `&`.
-_TERMINAL_SIGNALS = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTSTP", "SIGTTIN", "SIGTTOU", "SIGWINCH")
 
 
 def inherited_fields(request: HasTraits) -> dict[str, Any]:
@@ -35,7 +33,7 @@ def caller_traits(*, terminal: bool = False) -> Traits:
     ignored = [name for name in fields["ignored_signals"] if name not in _IGNORED_BY_PYTHON or name in _trapped()]
     fields["ignored_signals"] = ignored
     for name in ("ignored_signals", "blocked_signals") if terminal else ():
-        fields[name] = [signal for signal in fields[name] if signal not in _TERMINAL_SIGNALS]
+        fields[name] = [signal for signal in fields[name] if signal not in TERMINAL_SIGNALS]
     if "capabilities" in fields:
         fields["capabilities"] = Capabilities(**fields["capabilities"])
     return Traits(**fields, caller=_caller(os.getpid(), int(time.monotonic())))

@@ -33,7 +33,7 @@ OVERFLOW = b"overflow"
 """The kind of what follows the first MAX_SEQUENCE_BYTES of a sequence."""
 _STRING_KINDS = frozenset({OSC, DCS, APC, b"X", b"^"})
 
-_ESC_BYTE = 0x1B
+ESC_BYTE = 0x1B
 # U+0080 to U+009F, in UTF-8. Each means the same as ESC and a letter: U+009B is `ESC [`.
 _C1_LEAD = 0xC2
 _C1 = re.compile(rb"\xc2([\x80-\x9f])")
@@ -77,7 +77,7 @@ Token = bytes | EscapeSequence
 
 def expand_c1(data: bytes) -> bytes:
     """Writes each C1 control as ESC and a letter. Both forms take two bytes, so positions stay the same."""
-    return _C1.sub(lambda c1: bytes([_ESC_BYTE, c1[1][0] - 0x40]), data) if _C1_LEAD in data else data
+    return _C1.sub(lambda c1: bytes([ESC_BYTE, c1[1][0] - 0x40]), data) if _C1_LEAD in data else data
 
 
 def count_not_plain(data: bytes) -> int:
@@ -107,7 +107,7 @@ class Tokenizer:
         """`hinted` is a chunk's `plain` hint. With it, only the sequences at the chunk's two ends are looked at."""
         if self.held or self._stand_in:
             data = self._stand_in + self.held + data
-        elif _ESC_BYTE not in data and _C1_LEAD not in data:
+        elif ESC_BYTE not in data and _C1_LEAD not in data:
             return [data] if data else []
         expanded = expand_c1(data).removesuffix(b"\xc2") if self._c1 else data
         tokens: list[Token] = []
@@ -138,7 +138,7 @@ class Tokenizer:
         data = self.held + data
         if self._stand_in or (_C1_LEAD in data and self._c1 and _C1.search(data)):
             return None
-        end = _find(_NOT_PLAIN, data, 0, hinted) if _ESC_BYTE in data else len(data)
+        end = _find(_NOT_PLAIN, data, 0, hinted) if ESC_BYTE in data else len(data)
         if end < len(data) and not _UNFINISHED_PLAIN.fullmatch(data, end):
             return None
         text = data[:end].removesuffix(b"\xc2") if self._c1 and end == len(data) else data[:end]
@@ -172,7 +172,7 @@ class Tokenizer:
 def _find(pattern: re.Pattern[bytes], data: bytes, position: int, hinted: bool) -> int:
     """Where the pattern next matches, or else the end. The hint vouches for all between `position` and the last ESC."""
     if hinted:
-        found = pattern.match(data, position) or pattern.search(data, max(data.rfind(_ESC_BYTE), position))
+        found = pattern.match(data, position) or pattern.search(data, max(data.rfind(ESC_BYTE), position))
     else:
         found = pattern.search(data, position)
     return found.start() if found else len(data)

@@ -9,6 +9,7 @@ from termbus_contracts.fields import (
     Cells,
     Count,
     Done,
+    EnvChanges,
     Id,
     Label,
     NonEmptyText,
@@ -113,7 +114,7 @@ class Rerun(AboutRun[Run]):
     op = "rerun"
     repeat = "with_key"
 
-    env: dict[VariableName, OsText | None] = {}
+    env: EnvChanges = {}
     cols: Cells | None = None
     rows: Cells | None = None
     caller_env: dict[VariableName, OsText] = {}

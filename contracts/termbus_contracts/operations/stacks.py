@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from termbus_contracts.fields import Cells, Label, OsText, R, Request, VariableName
+from termbus_contracts.fields import Cells, EnvChanges, Label, R, Request
 from termbus_contracts.operations.tasks import AboutFolder
 from termbus_contracts.traits import HasTraits, trait_fields
 
@@ -57,7 +57,7 @@ class StackUp(AboutStack[StackChange], HasTraits, kw_only=True):
 
     names: list[Label] = []
     """Only these processes, and what they need."""
-    env: dict[VariableName, OsText | None] = {}
+    env: EnvChanges = {}
     clear_env: bool = False
     cols: Cells = 80
     rows: Cells = 24

@@ -5,7 +5,18 @@ from typing import Literal, Self
 
 from msgspec import Struct, structs
 
-from termbus_contracts.fields import Cells, Done, Id, Label, NonEmptyText, OsText, R, Record, Request, VariableName
+from termbus_contracts.fields import (
+    Cells,
+    Done,
+    EnvChanges,
+    Id,
+    Label,
+    NonEmptyText,
+    OsText,
+    R,
+    Record,
+    Request,
+)
 from termbus_contracts.runs import Run, RunSpec
 from termbus_contracts.traits import HasTraits, trait_fields
 
@@ -151,7 +162,7 @@ class RunTask(AboutFolder[Run], HasTraits, kw_only=True):
     repeat = "with_key"
 
     name: Label
-    env: dict[VariableName, OsText | None] = {}
+    env: EnvChanges = {}
     """Lies beneath the task's own variables."""
     clear_env: bool = False
     cols: Cells = 80
@@ -213,7 +224,7 @@ class DryRun(AboutFolder[DryRunResult], HasTraits, kw_only=True):
 
     name: Label | None = None
     spec: RunSpec | None = None
-    env: dict[VariableName, OsText | None] = {}
+    env: EnvChanges = {}
     clear_env: bool = False
     args: list[OsText] = []
     inputs: dict[Label, OsText] = {}

@@ -7,13 +7,12 @@ a moment to fill it again. So what has been read is searched in short steps, one
 from collections import deque
 
 from termbus_contracts.config import KIB
-from termbus_contracts.escapes.tokenizer import Tokenizer, is_plain_between
+from termbus_contracts.escapes.tokenizer import ESC_BYTE, Tokenizer, is_plain_between
 
 # A smaller batch is quick to search, so its event goes without the extra field.
 _MIN_HINTED_BYTES = 4 * KIB
 # As much as one read of a PTY gives, so that the search keeps up.
 _STEP_BYTES = 4 * KIB
-_ESC = 0x1B
 
 
 class PlainDetector:
@@ -34,10 +33,10 @@ class PlainDetector:
         if not (self._unsearched and self._plain):
             return
         data, start = self._unsearched[0], self._position
-        if (end := data.find(_ESC, start + _STEP_BYTES)) >= 0:
+        if (end := data.find(ESC_BYTE, start + _STEP_BYTES)) >= 0:
             self._plain, self._position = is_plain_between(data, start, end), end
             return
-        is_plain = is_plain_between(data, start, data.rfind(_ESC))
+        is_plain = is_plain_between(data, start, data.rfind(ESC_BYTE))
         self._plain = is_plain and self._tokenizer.feed_plain(data, hinted=True) is not None
         self._unsearched.popleft()
         self._position = 0

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
+from termbus_contracts.traits import TERMINAL_SIGNALS
+
 assert sys.platform != "win32"
 
 # What a service needs for its own sockets and files, for a start, and for requests while they are served.
@@ -20,7 +22,6 @@ _LOW_PRIORITY_NICENESS = 10
 # A pattern that backtracks can take memory as fast as it takes time.
 _LOW_PRIORITY_BYTES = 1 << 30
 _ORIGINAL_LIMIT = resource.getrlimit(resource.RLIMIT_NOFILE)
-_FROM_A_TERMINAL = {"SIGHUP", "SIGINT", "SIGQUIT", "SIGTSTP", "SIGTTIN", "SIGTTOU"}
 
 
 def prepare_to_spawn() -> None:
@@ -37,7 +38,7 @@ def prepare_to_spawn() -> None:
 
 def can_ignore(names: Iterable[str]) -> bool:
     """Whether this worker can do without these signals for a moment: they come from a terminal, and it has none."""
-    return _FROM_A_TERMINAL.issuperset(names) and not _has_terminal()
+    return TERMINAL_SIGNALS.issuperset(names) and not _has_terminal()
 
 
 def ignore_signals(names: Iterable[str], until: ExitStack) -> None:
