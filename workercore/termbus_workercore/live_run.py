@@ -207,8 +207,9 @@ class LiveRun(ABC):
 
     def hold(self, request: Hold) -> Held:
         held = self.io.hold(request)
-        if self._journal.entry.reader is None:
-            self._journal.write(reader=request.viewer)
+        entry, ack = self._journal.entry, min(request.ack, self.io.output.end)
+        if (request.viewer, ack) != (entry.reader, entry.acknowledged):
+            self._journal.write(reader=request.viewer, acknowledged=ack)
         return held
 
     def release(self, viewer: str) -> None:
@@ -327,7 +328,7 @@ class LiveRun(ABC):
         if self.child.sink:
             self._open_input(self.child.sink)
         if self.spec.backpressure and self.life.cause is None:
-            self.io.start_backpressure(entry.reader)
+            self.io.start_backpressure(entry.reader, entry.acknowledged)
         if process := self.life.process:
             if self.spec.timeout is not None:
                 self._timeout = self._tasks.start(self._time_out(self.spec.timeout, process.started_at))

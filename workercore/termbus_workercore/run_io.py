@@ -124,8 +124,8 @@ class RunIo:
         data = text + b"".join(keys)
         return self.input.submit(request, data, enters if enters and self.needs_enter_apart() else ())
 
-    def start_backpressure(self, reader: str | None) -> None:
-        self._lease = Lease(self._worker.config.limits.backpressure_bytes, reader, 0)
+    def start_backpressure(self, reader: str | None, ack: int) -> None:
+        self._lease = Lease(self._worker.config.limits.backpressure_bytes, reader, ack)
         self._apply_backpressure()
 
     def end_backpressure(self) -> None:

@@ -52,6 +52,8 @@ class JournalEntry(Struct, frozen=True):
     """Where the output of its present or next try starts."""
     startup: str | None = None
     """For a run with `retries`: the startup of the machine in which it began."""
+    acknowledged: int = 0
+    """How far `reader` has read. Without it, the next worker would hold the run up until the reader's next `hold`."""
     version: int = formats.JOURNAL
 
 
