@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 
 from termbus import Client, Handle
 from termbus_cli import console
@@ -61,10 +62,11 @@ class Foreground:
 
     def view(self, *, fit: bool = True) -> int:
         """Be a viewer of the run, and return the exit code."""
-        from termbus_cli.stdin_forwarder import StdinForwarder
+        from termbus_cli.stdin_forwarder import StdinForwarder, read_or_interrupt
         from termbus_cli.viewer import DETACH_KEY, Viewer, interactive, key_byte, print_detached
 
-        stdin = StdinForwarder(key_byte(DETACH_KEY) if interactive() else b"") if self._forward_stdin else None
+        source = partial(read_or_interrupt, self._job.interrupt, lambda: self._handle.run.status == "queued")
+        stdin = StdinForwarder(key_byte(DETACH_KEY) if interactive() else b"", source) if self._forward_stdin else None
         viewer = Viewer(self._client, self._handle, stdin)
         try:
             with self._job.stop_on_exit():

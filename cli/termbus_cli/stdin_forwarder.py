@@ -1,5 +1,6 @@
 """Passing this command's stdin on to one run after another."""
 
+import os
 import queue
 import threading
 from collections.abc import Callable, Iterator
@@ -16,6 +17,21 @@ from termbus_contracts.errors import TermbusError
 _FLUSH_SECONDS = 1.0
 # A pipe gives 64 KiB a read. The reads made during one request are sent together in the next, which saves requests.
 _MAX_QUEUED_READS = 16
+_CTRL_C = b"\x03"
+
+
+def read_or_interrupt(interrupt: Callable[[], None], when: Callable[[], bool]) -> bytes:
+    """Read stdin. While `when` holds, a typed Ctrl+C is not passed on as a key, and calls `interrupt`."""
+    while (data := console.read_input()) and when() and os.isatty(0) and _has_ctrl_c(data):
+        interrupt()
+    return data
+
+
+def _has_ctrl_c(keys: bytes) -> bool:
+    """In any of the forms that a program can ask the terminal for."""
+    finder = KeyFilter(_CTRL_C, KeyboardGuard())
+    finder.feed(keys)
+    return finder.detached
 
 
 class StdinForwarder:

@@ -1,6 +1,8 @@
 import json
+import os
 import re
 import subprocess
+import termios
 from subprocess import PIPE
 
 import pytest
@@ -76,6 +78,27 @@ def test_ctrl_c_starts_nothing_more_although_the_step_exits_well(stack, outer):
         until(lambda: "building" not in outer.screen())
     assert {run.status for run in stack.call(ListRuns()).runs} == {"stopped"}
     assert not (stack.root / "tested").exists()
+
+
+def test_ctrl_c_stops_a_run_that_is_still_queued(stack, outer):
+    (stack.root / "termbus.toml").write_text("""
+        processes.db = { shell = "sleep 600", ready.output = "never" }
+        tasks.wipe = { shell = "true", needs = ["db"] }
+    """)
+    stack.cli("group", "held", "--pause")
+    for number, command in enumerate(("task wipe", "run -t --group held -- true")):
+        outer.enter(f"clear; echo asked $(({number})); termbus {command}")
+        outer.shows(f"asked {number}")
+        outer.shows("is queued")
+        with open(os.open(outer.ask("#{pane_tty}"), os.O_RDONLY | os.O_NOCTTY)) as terminal:
+            until(lambda: not termios.tcgetattr(terminal)[3] & termios.ISIG, "Ctrl+C to be a key")
+        outer.press("C-c")
+        until(lambda: outer.screen().rstrip().endswith("outer>"), "the prompt")
+        outer.enter("echo code $?")
+        outer.shows("code 130")
+    assert [(run.status, run.started_at) for run in stack.call(ListRuns()).runs if not run.process] == [
+        ("stopped", None)
+    ] * 2
 
 
 PARALLEL = """

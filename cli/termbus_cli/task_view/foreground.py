@@ -8,12 +8,10 @@ from contextlib import suppress
 from termbus import Client, Handle, OlderServices
 from termbus_cli import console
 from termbus_cli.job_control import BROKEN_PIPE_CODE, JobControl
-from termbus_cli.key_filter import KeyFilter
-from termbus_cli.keyboard_guard import KeyboardGuard
 from termbus_cli.paused_groups import print_if_paused, print_if_queued
 from termbus_cli.piped_foreground import reaches_relay
 from termbus_cli.printing import print_notice
-from termbus_cli.stdin_forwarder import StdinForwarder
+from termbus_cli.stdin_forwarder import StdinForwarder, read_or_interrupt
 from termbus_cli.task_view.parallel import ParallelSteps
 from termbus_cli.task_view.stages import stages
 from termbus_cli.terminal_relay import TerminalRelay
@@ -21,8 +19,6 @@ from termbus_cli.viewer import DETACH_KEY, Viewer, interactive, key_byte, print_
 from termbus_contracts.errors import TermbusError
 from termbus_contracts.exit_codes import NO_RESULT
 from termbus_contracts.runs import Run
-
-_CTRL_C = b"\x03"
 
 
 class TaskForeground:
@@ -87,10 +83,8 @@ class TaskForeground:
                 step.write_eof()
 
     def _read_input(self) -> bytes:
-        """Ctrl+C in a step stops the task. As a key it would reach the step alone, which might then exit well."""
-        while (data := console.read_input()) and self._showing_steps and os.isatty(0) and _has_ctrl_c(data):
-            self._job.interrupt()
-        return data
+        """Ctrl+C stops the task until its own command runs. As a key it would reach a step alone, or wait unread."""
+        return read_or_interrupt(self._job.interrupt, lambda: self._showing_steps or self._task.run.status == "queued")
 
     def _announce(self, step: Handle) -> None:
         run = step.refresh()
@@ -125,10 +119,3 @@ def _steps(client: Client, task: Handle, *, backpressure: bool = False) -> list[
         # They have no `parent`, but what a task comes after is either a step or not a task.
         earlier = [handle for id in task.run.after if (handle := client.handle(id)).run.task]
         return list({step.id: step for handle in earlier for step in (*_steps(client, handle), handle)}.values())
-
-
-def _has_ctrl_c(keys: bytes) -> bool:
-    """In any of the forms that a step can ask the terminal for."""
-    finder = KeyFilter(_CTRL_C, KeyboardGuard())
-    finder.feed(keys)
-    return finder.detached
