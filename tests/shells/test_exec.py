@@ -1,9 +1,12 @@
 """`exec` in each real shell."""
 
+import re
+
 import pytest
 
 from tests.support.commands import ended_commands, run, type_at_prompt
 from tests.support.runs import refused
+from tests.support.waiting import until
 
 POSIX = ["bash", "bash-4", "zsh"]
 SHELLS = [*POSIX, "fish-4", "fish-3", "pwsh"]
@@ -52,6 +55,40 @@ def test_a_line_runs_as_written_and_gives_its_own_output_and_code(stack, open_sh
         terminal.exec("/bin/true")
 
 
+@pytest.mark.parametrize("shell", ["fish-3", "fish-4"])
+def test_in_fish_a_failed_expansion_has_its_code_and_an_assignment_has_not_the_last_ones(open_shell, shell):
+    terminal = open_shell(shell, rc="function after --on-event fish_postexec; echo code $status; end")
+    lines = ["rm *.nope", "rm *.nope", "set a b", "$nope", "# comment", "false", "set a b", "sleep 0 &"]
+    assert [run(terminal, line)[1] for line in lines] == [124, 124, 0, 123, 0, 1, 0, 0]
+    run(terminal, "wait")
+    assert [run(terminal, "echo >/no/such")[1] for _ in range(2)] == [1, 1]
+    assert run(terminal, "sh -c 'printf x; exit 5'") == ("x", 5)
+    until(lambda: "code 5" in terminal.screen().text, "the user's own hook")
+
+
+def test_in_powershell_a_code_is_that_of_a_program_only_if_this_line_ran_one(open_shell):
+    terminal = open_shell("pwsh")
+    lines = ["sh -c 'exit 3'", "Get-Item nope -ea Ignore", "Write-Error x; sh -c 'exit 3'", "Get-Item nope"]
+    assert [run(terminal, line)[1] for line in lines] == [3, 1, 3, 1]
+
+
+def test_in_zsh_no_unfinished_line_is_left_at_a_second_prompt(open_shell):
+    terminal = open_shell("zsh")
+    for line in ("echo :(", "echo a(b", "echo (a", "echo a && # x", "for x in a b", "echo a |&"):
+        run(terminal, line)
+        assert run(terminal, "echo next") == ("next\n", 0), line
+    output, code = run(terminal, "^a^b")
+    assert ("command not found" in output, code) == (True, 127)
+
+
+@pytest.mark.parametrize("shell", POSIX)
+def test_a_shell_whose_stdout_is_redirected_still_takes_lines(stack, open_shell, shell):
+    terminal = open_shell(shell)
+    run(terminal, "exec >log")
+    assert run(terminal, "echo filed; echo shown >&2; (exit 4)") == ("shown\n", 4)
+    assert (stack.root / "log").read_text() == "filed\n"
+
+
 @pytest.mark.parametrize("shell", SHELLS)
 def test_a_person_and_a_script_share_a_shell(open_shell, shell):
     terminal = open_shell(shell)
@@ -68,7 +105,7 @@ def test_a_person_and_a_script_share_a_shell(open_shell, shell):
     type_at_prompt(terminal, "cd\x7f\x7f")
     assert run(terminal, "/bin/echo cleared") == ("cleared\n", 0)
 
-    running = terminal.exec("sh -c 'echo started; exec sleep 600'", wait=0).command
+    running = terminal.exec("sh -c 'echo st$()arted; exec sleep 600'", wait=0).command
     assert (running.number, running.status, running.exit_code) == (4, "running", None)
     terminal.expect("started")
     with refused("BUSY", "is running command 4"):
@@ -101,16 +138,20 @@ def test_it_works_with_starship_and_in_vi_mode(stack, open_shell, shell):
     terminal.expect("<>>")
 
 
-@pytest.mark.parametrize("shell", ["bash", "zsh"])
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish-4", "pwsh"])
 def test_marks_in_the_output_and_nested_shells_do_not_count(stack, open_shell, shell):
     terminal, other = open_shell(shell), open_shell(shell)
     for line in ("false", "echo old"):
         run(terminal, line), run(other, line)
-    (stack.root / "logs").write_bytes(stack.output(terminal) + stack.output(other) + b"\x1b]133;D;0\a\x1b]133;A\a")
-    output, code = run(terminal, "cat logs; echo; echo last; (exit 3)")
+    # Not the whole logs: the terminal would answer the editor's queries in them, and so type into the shell.
+    marks = re.findall(rb"\x1b]7717;.*?\a", stack.output(terminal) + stack.output(other))
+    assert len(marks) > 10
+    (stack.root / "logs").write_bytes(b"".join(marks) + b"\x1b]133;D;0\a\x1b]133;A\a")
+    output, code = run(terminal, "cat logs; /bin/echo; echo last; sh -c 'exit 3'")
     assert (output.endswith("last\n"), code) == (True, 3)
 
-    nested = terminal.exec(shell, wait=0).command
+    (stack.user_home / ".bashrc").write_text("PS1='$ '")
+    nested = terminal.exec(shell if shell in POSIX else "bash", wait=0).command
     terminal.answer("$ ", "echo inside$((1 + 1))")
     terminal.answer("inside2", "exit 8")
     assert terminal.command(nested.number, wait=30).command.exit_code == 8

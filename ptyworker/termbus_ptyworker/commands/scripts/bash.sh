@@ -98,7 +98,7 @@ __termbus_take() {
     IFS='' builtin read -r -d '' request <"$__termbus_line_file" || :
     line=${request#*$'\n'}
     if [[ $request && $READLINE_LINE ]]; then
-        __termbus_send busy "${request%%$'\n'*}"
+        __termbus_send busy "${request%%$'\n'*}" >/dev/tty
     elif [[ $request ]]; then
         # bash would wait for the rest of an unfinished line, where `eval` reports it.
         if [[ $line == *[^[:alnum:]\ _./=:@+,-]* || " $line " =~ \ ($__termbus_keywords)\  ]]; then
@@ -111,7 +111,7 @@ __termbus_take() {
         [[ $- == *H* ]] && __termbus_histexpand=on && set +H
         builtin printf -v __termbus_start '%s;%s;start;0;\a' "$__termbus_mark" "$__termbus_prompts"
         READLINE_LINE=$line READLINE_POINT=${#line} action=accept-line
-        __termbus_send taken "${request%%$'\n'*}"
+        __termbus_send taken "${request%%$'\n'*}" >/dev/tty
     fi
     __termbus_bind "\"\\e[7717;2~\": $action"
 }

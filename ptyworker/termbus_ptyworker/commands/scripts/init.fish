@@ -12,16 +12,28 @@ function __termbus_send --argument-names kind fields
 end
 
 function __termbus_start --on-event fish_preexec
+    set -g __termbus_status_before $status
     set -g __termbus_generation $status_generation
     __termbus_send start "0;"(string sub -l 4000 -- "$argv[1]" | string collect --allow-empty)
 end
 
 function __termbus_done --on-event fish_postexec
     set -g __termbus_status $status
-    # A comment or an assignment leaves the status of the command before.
-    test "$status_generation" = "$__termbus_generation"; and set -g __termbus_status 0
+    # A comment, an assignment or a background job leaves the status of the command before, and its generation. An
+    # expansion that fails leaves the generation too, so after another with the same code only the line tells them apart.
+    if test "$status_generation $__termbus_status" = "$__termbus_generation $__termbus_status_before"
+        if not contains $__termbus_status 121 123 124; or string match -qr '^\s*(#|set\s|function\s)|&\s*$' -- "$argv[1]"
+            set -g __termbus_status 0
+        end
+    end
     __termbus_send done ''
 end
+
+# Handlers run in the order of their definitions, and what the user's own print is not the command's output.
+for __termbus_handler in (functions --handlers-type generic | string replace -rf '^fish_postexec ' '')
+    test $__termbus_handler = __termbus_done; or functions $__termbus_handler | source
+end
+set -e __termbus_handler
 
 # After a syntax error or Ctrl+C, fish stays at its prompt and does not say so again.
 function __termbus_prompt --on-event fish_prompt --on-event fish_posterror --on-event fish_cancel

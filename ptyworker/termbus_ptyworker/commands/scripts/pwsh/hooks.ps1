@@ -59,7 +59,8 @@ function Global:__TermbusFailure {
     $tree = [System.Management.Automation.Language.Parser]::ParseInput($__TermbusLine, [ref]$null, [ref]$errors)
     $call = $tree.Find({ $args[0] -is [System.Management.Automation.Language.CommandAst] }, $false)
     if (-not ($call -or $errors -or $newError)) { return 0 }
-    if ($code -and ($code -ne $__TermbusNativeCode -or -not $newError)) { $code } else { 1 }
+    # Each program leaves a new object, even if its code is the same.
+    if ($code -and -not [System.Object]::ReferenceEquals($Global:LASTEXITCODE, $__TermbusNativeCode)) { $code } else { 1 }
 }
 
 function Global:PSConsoleHostReadLine {

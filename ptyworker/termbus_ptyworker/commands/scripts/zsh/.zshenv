@@ -103,10 +103,10 @@ __termbus_take() {
 }
 
 # zsh would wait for the rest of an unfinished line, where `eval` reports it. Defining a function parses and runs nothing.
-# A here-document with no end takes the closing brace for its own.
+# What is unfinished takes the line after it for its own. A leading ^ would edit the last line, even with no bang_hist.
 __termbus_is_whole() {
-    [[ "$1" != *(\\|\&\&|\|\|) && "$1" != *\| ]] || return 1
-    [[ -z "$( { functions[__termbus_line]="$1"; functions[__termbus_line]="{ $1"$'\n}'; } 2>&1 )" ]]
+    local parsed="$(functions[__termbus_line]="$1"$'\n__termbus_end' && print -rn -- "${functions[__termbus_line]-}")"
+    [[ "$1" != \^* && $'\n'"$parsed" == *$'\n\t__termbus_end' ]]
 }
 
 precmd_functions=(__termbus_done __termbus_prompt)
