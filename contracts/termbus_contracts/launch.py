@@ -54,6 +54,8 @@ class LaunchSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The fields that a RunSpec has from `Traits`."""
     needs_free_ports: list[int] = []
     """From its stack. While another program listens on one of these, it fails with the reason `port_in_use`."""
+    ends_daemons: bool = False
+    """It is a stack's process, which leaves no daemon even if it exits by itself: no later stop could reach that."""
 
     @classmethod
     def of(cls, spec: RunSpec, run: Run | None = None) -> Self:
@@ -62,6 +64,7 @@ class LaunchSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         fields.update(id="", pty=spec.on_pty, traits=traits_of(spec))
         if run:
             fields.update(id=run.id, name=run.name, cols=run.cols or spec.cols, rows=run.rows or spec.rows)
+            fields.update(ends_daemons=bool(run.process and not run.task))
         return cls(**fields)
 
     @property
@@ -69,7 +72,7 @@ class LaunchSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.kind == "terminal" or self.elevate or bool(self.pty)
 
 
-_COPIED = [name for name in LaunchSpec.__struct_fields__ if name not in ("traits", "needs_free_ports")]
+_COPIED = [name for name in LaunchSpec.__struct_fields__ if name not in ("traits", "needs_free_ports", "ends_daemons")]
 _copied_values = attrgetter(*_COPIED)
 
 

@@ -21,7 +21,7 @@ def defaults(struct):
 
 
 def test_the_workers_structs_have_the_fields_and_defaults_of_the_public_ones():
-    only_for_workers = {"traits": None, "needs_free_ports": []}
+    only_for_workers = {"traits": None, "needs_free_ports": [], "ends_daemons": False}
     assert (defaults(LaunchSpec) | {"id": None}).items() <= (defaults(RunSpec) | only_for_workers).items()
     assert defaults(ProcessState).items() <= (defaults(Run) | {"argv": []}).items()
     assert wire.unpack(wire.pack(wire.unpack(wire.pack(RUN), RunSummary)), Run).name == "build"

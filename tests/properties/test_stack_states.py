@@ -3,6 +3,7 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
@@ -79,7 +80,7 @@ class Model(RuleBasedStateMachine):
             if stack.may_start(key):
                 assert (key in self.live, key in self.disarmed) == (False, False)
                 assert all(stack.lives[needed].was_ready for needed in planned.needs)
-                stack.lives[key] = transitions.on_submitted(stack.lives[key], "id", "uid", self.now)
+                stack.lives[key] = transitions.on_submitted(stack.lives[key], planned, "id", "uid", self.now)
                 self.live[key] = run_of(started_at=self.now)
                 self._see(key, self.live[key])
         assert set(self.live) == {key for key, life in stack.lives.items() if life.state in transitions.LIVE_STATES}
@@ -103,7 +104,7 @@ TestStack.settings = settings(max_examples=150, stateful_step_count=40)
 def test_the_delay_doubles_up_to_its_limit_and_starts_over_after_a_good_life():
     life, delays = Life(), []
     for lived in [0] * 11 + [10, 0]:
-        life = transitions.on_submitted(life, "id", "uid", 1)
+        life = transitions.on_submitted(life, plan("api"), "id", "uid", 1)
         life = transitions.on_run(life, plan("api"), run_of("failed", started_at=1, ended_at=1 + lived), 1 + lived)
         delays.append(round(life.due_at - 1 - lived, 1))
     assert delays == [0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 12.8, 25.6, 30, 30, 0.1, 0.2]
@@ -124,5 +125,42 @@ def test_the_times_that_a_sleeping_machine_missed_count_once():
     life = transitions.on_time(transitions.start(Life(), hourly, None), hourly, 1e9)
     life = transitions.on_time(life, hourly, woken := 1e9 + 86400)
     assert life.state == "blocked"
-    life = transitions.on_run(transitions.on_submitted(life, "id", "uid", woken), hourly, run_of("succeeded"), woken)
+    life = transitions.on_submitted(life, hourly, "id", "uid", woken)
+    life = transitions.on_run(life, hourly, run_of("succeeded"), woken)
     assert woken < transitions.on_time(life, hourly, woken).due_at <= woken + 3600
+
+
+def watched(probe, *, saves=(), writes_at=()):
+    """Ten minutes of a process whose one file a person `saves`, and that `writes_at` these ages. Gives its starts."""
+    api, starts = plan("api", watch=["*"], ready=probe), []
+    life = transitions.start(Life(), api, None)
+    for now in (tenth / 10 for tenth in range(1, 6000)):
+        if now in saves or (starts and round(now - starts[-1], 1) in writes_at):
+            life = transitions.on_files_changed(life, ["file"], now)
+        life = transitions.on_time(life, api, now)
+        if life.state == "stopping":
+            life = transitions.on_run(life, api, None, now)
+        if life.state == "blocked":
+            life = transitions.on_submitted(life, api, "id", "uid", now)
+            life = transitions.on_run(life, api, run_of(started_at=now), now)
+            starts.append(now)
+    return starts, life.message
+
+
+@pytest.mark.parametrize("probe", [None, Probe(port=1)], ids=["ready", "never ready"])
+def test_the_last_save_always_runs_however_regularly_a_person_saves(probe):
+    for gap in (0.5, 1, 2, 2.5, 3, 3.5, 4, 6, 6.5, 9, 20):
+        for count in (6, 7, 8, 9, 20):
+            saves = {5 + gap * number for number in range(count)}
+            assert 0 <= watched(probe, saves=saves)[0][-1] - max(saves) <= 6, (gap, count)
+
+
+@pytest.mark.parametrize(("probe", "age"), [(None, 0.3), (None, 2.5), (Probe(port=1), 10)])
+def test_a_process_that_writes_what_it_watches_comes_to_rest_and_says_so(probe, age):
+    starts, message = watched(probe, writes_at={age})
+    assert (len(starts), message) == (8, "it seems to write file itself: leave that out of `watch`")
+
+
+def test_a_process_that_never_stops_writing_what_it_watches_is_left_running():
+    starts, message = watched(None, writes_at={half / 2 for half in range(1, 1200)})
+    assert (len(starts), "file changes after each start" in message) == (6, True)

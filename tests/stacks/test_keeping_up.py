@@ -41,7 +41,7 @@ def test_a_stop_of_its_run_disarms_a_process_also_during_a_delay(stack, project)
         processes.witness = { argv = ["sleep", "600"], watch = ["*.py"] }
     """)
     project.up(wait=False)
-    project.reaches("loop", "restarting", restarts=2)
+    until(lambda: (it := project["loop"]).state == "restarting" and it.restarts >= 2)
     stack.cli("stop", "loop", "steady")
     runs = [len(project.runs(name)) for name in ("loop", "steady")]
     (project.folder / "app.py").touch()
@@ -72,8 +72,9 @@ def test_a_change_restarts_a_process_that_has_failed_but_not_for_ever_one_that_m
     project.reaches("api", "failed")
     (project.folder / "app.sh").write_text("sleep 600")
     assert project.reaches("api", "ready", restarts=1).message == "app.sh changed"
-    until(lambda: "seems to write state.json itself" in (project["writer"].message or ""))
-    assert (project["writer"].state, project["writer"].restarts) == ("ready", 5)
+    until(lambda: project["writer"].restarts >= 6 and "state.json changes after each" in project["writer"].message)
+    delayed, following = project.runs("writer")[5:7]
+    assert following.created_at - delayed.started_at >= 3
 
 
 def test_a_schedule_never_overlaps_itself_and_ends_with_a_stop(stack, project):

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -14,6 +16,7 @@ from termbus_contracts.operations.workspaces import GetProcess, StartProcess, Up
 from termbus_contracts.runs import RunSpec
 from tests.stacks.conftest import Project
 from tests.support.runs import refused, subscription
+from tests.support.stack import alive
 from tests.support.waiting import until
 from tests.support.web import session
 
@@ -209,3 +212,48 @@ async def test_a_stack_is_brought_up_and_down_over_http(stack, project):
         assert [it["up"] for it in (await ask("GET", "stacks"))["stacks"]] == [True]
         assert (await ask("GET", "workspaces/work/stack?cwd=/"))["code"] == "FORBIDDEN"
         assert (await ask("POST", "workspaces/work/stack/down"))["up"] is False
+
+
+def test_a_process_that_exits_leaves_no_daemon_and_says_why(project):
+    project.define("""
+        processes.cache.shell = '''
+            redis-server --bind 127.0.0.1 --port $PORT --daemonize yes --pidfile $PWD/pid
+            until test -s pid; do sleep 0.02; done; cp pid seen'''
+        processes.cache.port = "auto"
+    """)
+    project.up(wait=False)
+    assert "keep a server in the foreground" in project.reaches("cache", "exited").message
+    assert not alive(int(*project.words("seen")))
+
+
+def test_a_process_waits_for_the_port_of_one_that_is_being_stopped(project):
+    def define(name):
+        project.define(f"""
+            [processes.{name}]
+            shell = "trap '' INT TERM; exec {sys.executable} -m http.server -b 127.0.0.1 $PORT"
+            port = {port}
+            ready.port = true
+            grace = 0.3
+        """)
+
+    project.define('processes.any = { shell = "true", port = "auto" }')
+    port = project.up().processes[0].port
+    define("web")
+    assert project.up().not_ready == []
+    define("front")
+    assert (project.up().not_ready, project["front"].restarts) == ([], 0)
+
+
+def test_up_gives_up_on_a_process_with_no_probe_once_it_is_in_a_crash_loop(project):
+    project.define('processes.api.shell = "nosuch"')
+    project.up(wait=False)
+    until(lambda: (it := project["api"]).state == "restarting" and it.restarts >= 4)
+    # It counts as ready for the moment of each start.
+    until(lambda: project.up().not_ready == ["api"], "`up` to give up")
+
+
+def test_a_process_does_not_ignore_the_terminals_signals_because_its_caller_does(stack, project):
+    project.define('processes.api = { shell = "grep SigIgn /proc/self/status" }')
+    project.up(ignored_signals=["SIGHUP", "SIGINT", "SIGUSR1"])
+    project.reaches("api", "exited")
+    assert int(stack.output(project.run("api")).split()[1], 16) == 1 << signal.SIGUSR1 - 1

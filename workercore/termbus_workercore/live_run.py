@@ -354,13 +354,16 @@ class LiveRun(ABC):
         self.stop(Cause("timeout", f"it ran past its timeout of {timeout:g} s"))
 
     async def _end_tree(self) -> Event:
-        # Only a task's stop reaches what has made itself a daemon. A terminal's, or a natural end, leaves that running.
-        daemons = self.life.state is State.STOPPING and self.spec.kind == "task"
+        # A task's stop reaches what has made itself a daemon. A terminal's, or a task's own end, leaves that running.
+        daemons = self.spec.ends_daemons or (self.life.state is State.STOPPING and self.spec.kind == "task")
+        unsent = self.life.sequence
         pids = await self._signal_until_gone(daemons=daemons)
         if self.life.exit is None and self.child.process.pid in pids:
             return lifecycle.StopDenied()
         if pids:
             self.reporter.warn(_left_running(pids), always=True)
+        elif self.spec.ends_daemons and self.life.sequence != unsent and self.life.succeeded:
+            self.reporter.warn("what it left running was ended: keep a server in the foreground", always=True)
         if self._exit_watch and not self._exit_watch.done():
             await asyncio.wait([self._exit_watch])
         return Completed(Effect.END_TREE)
@@ -401,7 +404,7 @@ class LiveRun(ABC):
         return Completed(Effect.BACK_OFF)
 
     async def _linger(self) -> Event:
-        if not await self.child.process.has_leftovers():
+        if not (self.spec.ends_daemons or await self.child.process.has_leftovers()):
             return Completed(Effect.END_TREE)
         await self.io.output.linger()
         return Completed(Effect.LINGER)

@@ -11,6 +11,28 @@ from termbus_contracts.stack_plans import ProcessPlan
 State = Literal["blocked", "starting", "ready", "stopping", "restarting", "scheduled", "exited", "failed", "stopped"]
 
 
+class EarlyChange(Struct, frozen=True):
+    """That a watched path changes right after a process starts."""
+
+    starts: int
+    """After how many starts in a row."""
+    age: float
+    """How long after the latest of them."""
+
+
+class WatchHistory(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What tells a process's own writes from a person's. scheduling/stacks/self_writes.py has the rules."""
+
+    started_at: float = 0.0
+    busy_at: float = 0.0
+    """When it last started, got ready, or seemed to write to a file that it watches."""
+    before: dict[str, EarlyChange] = {}
+    latest: dict[str, EarlyChange] = {}
+    """By path: in the run before its latest, and in its latest."""
+    restart_at: float | None = None
+    """When a change that it may have made itself is acted on."""
+
+
 class Life(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Where one process stands. scheduling/stacks/transitions.py has the rules."""
 
@@ -20,6 +42,8 @@ class Life(Struct, frozen=True, kw_only=True, omit_defaults=True):
     run: str | None = None
     uid: str | None = None
     """The id and the uid of its latest run."""
+    ports: list[int] = []
+    """Those that its latest run was given, which its plan may no longer have."""
     message: str | None = None
     starts: int = 0
     was_ready: bool = False
@@ -34,10 +58,7 @@ class Life(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How many of its latest runs have not got ready, and when the first of those started."""
     overdue: bool = False
     """It goes on trying, but nobody should wait for it any longer."""
-    busy_at: float = 0.0
-    """When it last started, got ready, or seemed to write to a file that it watches."""
-    early_changes: dict[str, int] = {}
-    """For a watched path, in how many lives in a row it changed right after that."""
+    watch: WatchHistory = WatchHistory()
     request_key: str | None = None
     """Of the request that last started it."""
 

@@ -139,4 +139,5 @@ async def _change(broker: BrokerState, stack: Stack, keys: list[str], request_ke
 def _has_been_ready(stack: Stack, key: str) -> bool:
     if key not in stack.plans:
         return False
-    return stack.is_satisfied(key) or (stack.lives[key].was_ready and stack.lives[key].state == "restarting")
+    life = stack.lives[key]
+    return stack.is_satisfied(key) or (life.was_ready and life.state == "restarting" and not life.overdue)

@@ -93,6 +93,10 @@ class Lifecycle(Struct, frozen=True, omit_defaults=True):
         return self.tries.retries_left > 0 and self.exit not in (None, Exit(0), Exit())
 
     @property
+    def succeeded(self) -> bool:
+        return self.cause is None and self.exit == Exit(0)
+
+    @property
     def stopping(self) -> bool:
         """Whether a stop is in progress. A process that has exited by itself drains too, but with no cause."""
         return self.cause is not None and self.state in (State.STOPPING, State.DRAINING, State.ON_STOP)

@@ -141,12 +141,12 @@ class StackController:
         self._release_held(stack)
         self._table.save(stack)
         self._dispatcher.advance()
-        if due := [life.due_at for life in stack.lives.values() if life.due_at]:
+        if due := [at for life in stack.lives.values() for at in (life.due_at, life.watch.restart_at) if at]:
             self._reconcile_in(stack, min(due) - now)
         if (status := stack.status()) != self._published.get(stack.root):
             self._published[stack.root] = status
             self._publish(events.STACKS, wire.pack(status))
-        if all(life.state == "ready" or life.state in transitions.AT_REST for life in stack.lives.values()):
+        if not due and all(life.state == "ready" or life.state in transitions.AT_REST for life in stack.lives.values()):
             self._steady.add(stack.root)
         self._changed.set()
         self._changed = asyncio.Event()
@@ -177,7 +177,7 @@ class StackController:
         task = None if plan.kind == "process" else TaskCall(plan.name, {"name": plan.name, "cwd": stack.root})
         names = {"stack": printable(stack.root), "process": printable(plan.name)}
         entry = self._admission.accept(plan.spec, None, task, needs_free_ports=plan.needs_free_ports, **names)
-        stack.lives[key] = transitions.on_submitted(life, entry.run.id, entry.uid, now)
+        stack.lives[key] = transitions.on_submitted(life, plan, entry.run.id, entry.uid, now)
         self._admission.announce(entry)
         if life.uid:
             self._registry.note_restart(life.uid, entry.run.id)

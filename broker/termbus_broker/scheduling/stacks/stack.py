@@ -118,7 +118,11 @@ class Stack(StoredStack):
         self.plans = {key: replace(plan, spec=replace(plan.spec, env={})) for key, plan in self.plans.items()}
 
     def may_start(self, key: str) -> bool:
-        return self.lives[key].state == "blocked" and all(map(self.is_satisfied, self._needs(key)))
+        if self.lives[key].state != "blocked" or not all(map(self.is_satisfied, self._needs(key))):
+            return False
+        # An edit can give it the port of a process that the same edit stops or restarts.
+        held = {port for life in self.lives.values() if life.state == "stopping" for port in life.ports}
+        return held.isdisjoint(self.plans[key].needs_free_ports)
 
     def may_stop(self, key: str) -> bool:
         """One that is being taken down waits for those that need it. One that is being restarted does not."""

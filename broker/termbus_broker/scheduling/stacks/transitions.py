@@ -14,18 +14,17 @@ from datetime import datetime, tzinfo
 from msgspec.structs import replace
 
 from termbus_broker.catalog.stacks import Life, State
+from termbus_broker.scheduling.stacks import self_writes
 from termbus_contracts.backoff import GOOD_LIFE, next_delay
 from termbus_contracts.runs import Run
 from termbus_contracts.stack_plans import Probe, ProcessPlan
 
 LIVE_STATES = ("starting", "ready", "stopping")
 AT_REST = ("stopped", "failed", "exited")
+_NOT_WATCHING = ("stopped", "scheduled", "blocked")
 
 # With the usual delays, a process that crashes at once has had this many tries after a second and a half.
 _TRIES_WAITED_FOR = 5
-# A path that changes this soon after each of this many starts is taken to be written by the process itself.
-_EARLY_SECONDS = 3.0
-_EARLY_CHANGES = 5
 
 
 def goal(life: Life) -> State:
@@ -35,7 +34,7 @@ def goal(life: Life) -> State:
 
 def start(life: Life, plan: ProcessPlan, request_key: str | None) -> Life:
     """Someone wants it to run afresh, whatever it is doing."""
-    fresh = Life(state=life.state, run=life.run, uid=life.uid, request_key=request_key)
+    fresh = Life(state=life.state, run=life.run, uid=life.uid, ports=life.ports, request_key=request_key)
     starts = 0 if goal(life) == "stopped" else life.starts
     return _go_to(replace(fresh, starts=starts), "scheduled" if plan.schedule else "blocked")
 
@@ -53,6 +52,9 @@ def stop(life: Life) -> Life:
 
 def on_time(life: Life, plan: ProcessPlan, now: float) -> Life:
     """A time that a sleeping machine has missed counts once, when it wakes."""
+    if life.watch.restart_at and now >= life.watch.restart_at:
+        life = replace(life, watch=replace(life.watch, restart_at=None))
+        return life if goal(life) in _NOT_WATCHING else restart(life, "its files changed")
     if life.state == "scheduled" and life.due_at is None and plan.schedule:
         return replace(life, due_at=next_time(plan.schedule, now))
     if life.state not in ("restarting", "scheduled") or life.due_at is None:
@@ -61,8 +63,9 @@ def on_time(life: Life, plan: ProcessPlan, now: float) -> Life:
     return _go_to(life, "blocked") if now >= life.due_at or clock_went_back else life
 
 
-def on_submitted(life: Life, id: str, uid: str, now: float) -> Life:
-    return replace(_tried(life, now), state="starting", run=id, uid=uid, busy_at=now)
+def on_submitted(life: Life, plan: ProcessPlan, id: str, uid: str, now: float) -> Life:
+    watch = self_writes.on_start(life.watch, now)
+    return replace(_tried(life, now), state="starting", run=id, uid=uid, ports=plan.needs_free_ports, watch=watch)
 
 
 def on_refused(life: Life, plan: ProcessPlan, message: str, now: float) -> Life:
@@ -83,7 +86,7 @@ def on_run(life: Life, plan: ProcessPlan | None, run: Run | None, now: float) ->
     if not run.ended:
         return life
     succeeded, lived = run.status == "succeeded", (run.ended_at or now) - (run.started_at or now)
-    message = "exited with code 0" if succeeded else run.message or run.reason
+    message = "; ".join(["exited with code 0", *run.warnings]) if succeeded else run.message or run.reason
     life = replace(life, message=message, was_ready=succeeded if plan.kind == "task" else life.was_ready)
     life = _after_end(life, plan, now, succeeded=succeeded, lived=lived)
     return replace(life, overdue=True) if run.reason == "port_in_use" else life
@@ -92,7 +95,7 @@ def on_run(life: Life, plan: ProcessPlan | None, run: Run | None, now: float) ->
 def on_ready(life: Life, now: float) -> Life:
     if life.state != "starting":
         return life
-    return replace(life, state="ready", was_ready=True, tries=0, overdue=False, busy_at=now)
+    return replace(life, state="ready", was_ready=True, tries=0, overdue=False, watch=replace(life.watch, busy_at=now))
 
 
 def on_not_ready(life: Life, plan: ProcessPlan, message: str) -> Life:
@@ -103,16 +106,15 @@ def on_not_ready(life: Life, plan: ProcessPlan, message: str) -> Life:
 
 
 def on_files_changed(life: Life, paths: Sequence[str], now: float) -> Life:
-    """A process that writes into what it watches would restart for ever, so such a path stops counting."""
-    if goal(life) in ("stopped", "scheduled", "blocked"):
+    if goal(life) in _NOT_WATCHING:
         return life
-    counts = life.early_changes
-    suspects = {path: count for path, count in counts.items() if count >= _EARLY_CHANGES}
-    early = life.state == "starting" or now - life.busy_at < _EARLY_SECONDS
-    if early and all(path in suspects for path in paths):
-        return replace(life, busy_at=now, message=f"it seems to write {paths[0]} itself: leave that out of `watch`")
-    counts = suspects | {path: counts.get(path, 0) + 1 for path in paths if early}
-    return restart(replace(life, early_changes=counts), f"{paths[0]} changed")
+    watch, delay = self_writes.on_change(life.watch, paths, now, starting=life.state == "starting")
+    if delay is None:
+        return replace(life, watch=watch, message=f"it seems to write {paths[0]} itself: leave that out of `watch`")
+    if delay:
+        message = f"{paths[0]} changes after each start, so it restarts once that is left alone for {delay:g} s"
+        return replace(life, watch=replace(watch, restart_at=now + delay), message=message)
+    return restart(replace(life, watch=watch), f"{paths[0]} changed")
 
 
 def next_time(schedule: str, now: float, zone: tzinfo | None = None) -> float | None:
@@ -147,6 +149,8 @@ def _after_end(life: Life, plan: ProcessPlan, now: float, *, succeeded: bool, li
         return replace(life, state="failed", message=f"{life.message}, and has had its `max_restarts`")
     delay, waited = next_delay(life.delay, lived), now - life.trying_since
     overdue = not life.was_ready and (life.tries >= _TRIES_WAITED_FOR or waited > (plan.ready or Probe()).timeout)
+    # One with no probe counts as ready at each start, however soon it crashes.
+    overdue |= not succeeded and short_lives + 1 >= _TRIES_WAITED_FOR
     return replace(
         life, state="restarting", delay=delay, due_at=now + delay, short_lives=short_lives + 1, overdue=overdue
     )
