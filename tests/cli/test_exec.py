@@ -67,7 +67,9 @@ def test_expect_takes_a_pattern_and_send_a_paste(stack, sh):
     assert "limits.pattern_seconds" in sh(f"termbus expect {slow.id} --regex '(0|00)+(?:0|\\d\\d)+x?$'").stderr
 
     for mode, pasted in (("h", "\x1b[200~a\rb\u241b[201~\x1b[201~"), ("l", "a\rb\x1b[201~")):
-        reader = stack.start(shell=f"stty raw -echo; printf '\\033[?2004{mode}ready'; cat >{mode}", pty=True)
+        reader = stack.start(
+            shell=f"stty raw -echo; : >{mode}; printf '\\033[?2004{mode}ready'; cat >>{mode}", pty=True
+        )
         stack.expect(reader, "ready")
         sh(rf"printf 'a\nb\033[201~' | termbus send {reader.id} --paste")
         until(lambda: (stack.root / mode).read_bytes() == pasted.encode())  # noqa: B023

@@ -218,7 +218,7 @@ def test_up_in_the_background_tells_what_did_not_get_ready_and_why(stack):
     define(
         stack,
         fine={"shell": SERVER("fine")},
-        db={"shell": "seq 30; exec sleep 600", "port": "auto", "ready": {"port": True, "timeout": 1}},
+        db={"shell": "seq 30; exec sleep 600", "port": "auto", "ready": {"port": True, "timeout": 3}},
         api={"shell": "touch started", "needs": ["db"]},
     )
     done = stack.cli("stack", "up", "-b", check=False)

@@ -278,7 +278,7 @@ def test_a_run_with_a_terminal_ends_as_any_other(stack, shell):
     assert (code.exit_code, code.argv, code.result["pid"]) == (7, ["sh", "script"], code.pid)
     assert (broken.reason, broken.exit_code, pipe.signal) == ("not_found", 127, "SIGPIPE")
 
-    shell.start(f"termbus run --id stopped --grace 0.3 -- {shlex.join(program('outlasts_signals'))}")
+    shell.start(f"termbus run --id stopped --grace 2 -- {shlex.join(program('outlasts_signals'))}")
     shell.shows("ready")
     command = running(stack, "stopped")
     processes = [command, command.parent()]

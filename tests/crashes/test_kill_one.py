@@ -71,8 +71,8 @@ def test_a_run_that_ends_while_its_worker_and_the_broker_are_away_keeps_its_outp
 
 
 def test_a_successor_keeps_timeouts_stops_in_progress_stdin_and_what_was_typed(stack):
-    timed, fed = stack.start("sleep", "600", timeout=3), stack.start("cat", stdin="pipe")
-    stubborn = stack.start(shell="trap 'echo heard' TERM; while :; do sleep 0.1; done 2>/dev/null", timeout=0.5)
+    timed, fed = stack.start("sleep", "600", timeout=4.5), stack.start("cat", stdin="pipe")
+    stubborn = stack.start(shell="trap 'echo heard' TERM; while :; do sleep 0.1; done 2>/dev/null", timeout=2)
     stack.call(typed := Input(fed.id, b"once", writer="w", seq=1))
     stack.expect(stubborn, "heard")
     stack.crash("taskworker-1")

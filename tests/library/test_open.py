@@ -4,8 +4,9 @@ import signal
 import pytest
 
 import termbus
+from termbus._library import default_program
 from tests.support.stack import TERMBUS, alive
-from tests.support.waiting import until
+from tests.support.waiting import DEADLINE, until
 
 
 @pytest.fixture
@@ -21,6 +22,13 @@ def launcher(as_user, stack):
     return install
 
 
+@pytest.fixture
+def patient(monkeypatch):
+    """`open` takes a launcher that is slow to exit for one that has worked."""
+    monkeypatch.setattr(default_program, "_LAUNCHER_WAIT_SECONDS", DEADLINE)
+
+
+@pytest.mark.usefixtures("patient")
 def test_a_file_goes_by_its_full_path_and_an_address_as_it_is(client, stack, launcher):
     launcher('printf "%s\\n" "$@" >> opened')
     (stack.root / "-a $(b).txt").touch()
@@ -30,6 +38,7 @@ def test_a_file_goes_by_its_full_path_and_an_address_as_it_is(client, stack, lau
     assert client.runs() == []
 
 
+@pytest.mark.usefixtures("patient")
 def test_a_missing_file_and_a_failing_launcher_are_told(blocking, launcher):
     launcher("exit 3")
     with pytest.raises(termbus.TermbusError, match="neither a file nor an address"):

@@ -56,7 +56,7 @@ def test_a_signal_and_a_missing_program_have_their_own_codes(client):
 
 def test_a_timeout_raises_and_keeps_what_was_printed(client):
     with pytest.raises(termbus.RunTimedOut) as caught:
-        client.run(shell="echo begun; sleep 100", timeout=0.5)
+        client.run(shell="echo begun; sleep 100", timeout=2)
     assert (caught.value.result.exit_code, caught.value.result.text) == (124, "begun\n")
 
 

@@ -20,7 +20,7 @@ def test_a_shell_with_a_slow_rc_file_gets_to_the_end_of_it(stack, prompt):
 
 
 def test_nothing_is_typed_into_a_full_screen_program_that_the_rc_file_starts(stack):
-    done = doctor(stack, r"printf '\e[?1049hmenu> '; exec cat >~/typed")
+    done = doctor(stack, r": >~/typed; printf '\e[?1049hmenu> '; exec cat >~/typed")
     assert (done.returncode, (stack.user_home / "typed").read_text()) == (0, ""), done.stdout
 
 

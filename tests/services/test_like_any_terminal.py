@@ -121,6 +121,9 @@ def test_the_next_key_resumes_a_first_program_that_has_suspended_itself(stack):
         for next_key in "xy":
             stack.type(run, key)
             stack.expect(run, "suspended")
+            if signal == "SIGSTOP":
+                tree = [first := psutil.Process(run.pid), *first.children()]
+                until(lambda: any(is_stopped(it.pid) for it in tree), "it to stop")  # noqa: B023
             settle(stack, run)
             assert stack.output(run).endswith(b"suspended "), (signal, key)
             stack.type(run, next_key)

@@ -77,8 +77,8 @@ def test_a_stop_or_ctrl_c_is_never_followed_by_another_try(stack, kind):
         end(run)
         assert stack.wait(run).attempt == 1
     for name, end in enders.items():
-        # Only a delay that has most of a second left is sure to be what the request meets.
-        waiting = until(lambda: (it := stack.get(failing[name])).retry_at and it.retry_at > time.time() + 0.7 and it)  # noqa: B023
+        # Only a delay that has over a second left is sure to be what the request meets.
+        waiting = until(lambda: (it := stack.get(failing[name])).retry_at and it.retry_at > time.time() + 1.5 and it)  # noqa: B023
         assert (waiting.status, waiting.pid) == ("running", None)
         end(waiting)
         ended = stack.wait(waiting)

@@ -1,5 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from termbus._bus.bus import Bus
+from termbus._bus.home import Home
 from termbus_contracts.operations.catalog import Stop
 from termbus_contracts.operations.process import SendSignal
 from tests.support.runs import python
@@ -38,11 +42,17 @@ def test_each_kind_of_run_gets_its_own_stop_signals(stack):
         ({"stop_signals": ["SIGUSR1", "SIGHUP"]}, None, ["SIGUSR1", "SIGHUP"]),
         ({}, "SIGKILL", []),
     ]
-    for fields, first, heard in sequences:
-        run = stack.start(*python(NAMES_ITS_SIGNALS), grace=0.5, **fields)
+
+    def stop(run, sequence):
+        with Bus(Home.find(stack.home)) as bus:
+            return bus.call(Stop(run.id, sequence[1])).signal
+
+    runs = [stack.start(*python(NAMES_ITS_SIGNALS), grace=2, **fields) for fields, _, _ in sequences]
+    for run in runs:
         stack.expect(run, "go")
-        assert stack.call(Stop(run.id, first)).signal == "SIGKILL"
-        assert stack.output(run).decode().split() == ["go", *heard]
+    with ThreadPoolExecutor(len(runs)) as pool:
+        assert set(pool.map(stop, runs, sequences)) == {"SIGKILL"}
+    assert [stack.output(run).decode().split() for run in runs] == [["go", *heard] for _, _, heard in sequences]
 
 
 @pytest.mark.parametrize("pty", [False, True])

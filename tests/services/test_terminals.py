@@ -29,8 +29,8 @@ def test_input_for_an_unknown_or_closed_run_is_refused_and_reaches_no_other(stac
 
 def test_a_resize_is_applied_only_when_the_size_changes(stack):
     run = stack.start("bash", "-c", "trap 'stty size' WINCH; echo go; while :; do sleep 0.05; done", pty=True)
-    stack.expect(run, "go")
-    first = stack.get(run).revision
+    stack.expect(run, "go\n")
+    first = until(lambda: (it := stack.get(run)).foreground and it).revision
     stack.call(Resize(run.id, 80, 24))
     stack.call(Resize(run.id, 90, 20))
     stack.expect(run, "20 90\n")
@@ -108,17 +108,21 @@ def test_the_title_and_folder_follow_reports_and_a_rerun_starts_in_the_last_fold
 @pytest.mark.usefixtures("cold_stack")
 def test_each_call_for_attention_is_raised_once_and_not_again_on_restore(stack):
     code = r"""
-import getpass, os
-for call in (b"\a", b"\x1b]9;built\a", b"\x1b]777;notify;CI;passed\a"):
-    input(); os.write(1, call)
-input(); os.write(int(os.environ["TERMBUS_RECORDS_FD"]), b'{"type": "prompt", "message": "Port?"}\n')
+import getpass, os, time
+def go(step):  # Not `input`, which would be a call for attention too.
+    while not os.path.exists(str(step)): time.sleep(0.01)
+for step, call in enumerate((b"\a", b"\x1b]9;built\a", b"\x1b]777;notify;CI;passed\a")):
+    go(step); os.write(1, call)
+go(3); os.write(int(os.environ["TERMBUS_RECORDS_FD"]), b'{"type": "prompt", "message": "Port?"}\n')
 input(); getpass.getpass()
 """
     with subscription(stack, "task:t:attention") as receive:
         run, heard = stack.start(*python(code), id="t", pty=True), []
-        for _ in range(5):
-            stack.type(run, "\r")
+        for step in range(4):
+            (stack.root / str(step)).touch()
             heard.append(receive()[1])
+        stack.type(run, "\r")
+        heard.append(receive()[1])
     assert [call["cause"] for call in heard] == ["bell", "notification", "notification", "prompt", "password"]
     assert [call["count"] for call in heard] == [1, 2, 3, 4, 5]
     assert (heard[1]["text"], heard[3]["text"]) == ("built", "Port?")

@@ -24,7 +24,9 @@ from tests.support.web import session
 def server(name, before=""):
     """Notes when it is ready and when it is stopped. Stopping takes it a moment, as it does a real one."""
     stops = f"trap 'sleep 0.1; echo {name}-stopped >>log; exit' INT"
-    return f"""shell = "{before}{stops}; echo {name} >>log; echo listening; sleep 600", ready.output = "listening" """
+    # A signal that comes while the shell forks can miss the child, and the trap then waits for that.
+    idles = "while :; do sleep 0.1; done"
+    return f"""shell = "{before}{stops}; echo {name} >>log; echo listening; {idles}", ready.output = "listening" """
 
 
 SHOP = f"""

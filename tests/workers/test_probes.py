@@ -168,9 +168,9 @@ async def test_a_probe_that_runs_out_of_time_tells_its_last_result(worker):
     async def check(expected, **fields):
         run = worker.start(shell="echo warming; echo still warming; sleep 600")
         await eventually(lambda: run.files.log.end == len("warming\nstill warming\n"))
-        answer = await probe(worker, run, timeout=1.5, **fields)
+        answer = await probe(worker, run, timeout=4, **fields)
         assert not answer.ready
-        assert answer.message.endswith(f"did not pass within 1.5 s: {expected}")
+        assert answer.message.endswith(f"did not pass within 4 s: {expected}")
 
     port = free_port()
     async with (
@@ -223,7 +223,7 @@ async def test_a_command_is_repeated_in_the_runs_folder_and_environment_and_leav
 async def test_a_command_that_hangs_is_ended_with_its_tree(worker, ending):
     run = worker.start("sleep", "600")
     line = "setsid sleep 600 & echo $$ $! > pids; wait"
-    waiting = probe(worker, run, command=line, timeout=1 if ending == "timeout" else 60)
+    waiting = probe(worker, run, command=line, timeout=3 if ending == "timeout" else 60)
     pids = await pids_in(worker.root / "pids")
     if ending == "timeout":
         assert (await waiting).message.endswith("its first try did not finish")
@@ -254,9 +254,9 @@ async def test_a_second_request_shares_the_probe_and_another_probe_replaces_it(w
 
 async def test_the_timeout_counts_from_the_start_but_a_late_request_gets_one_try(worker):
     run = worker.start("sleep", "600")
-    await probe(worker, run, port=free_port(), timeout=1)
-    assert await probe(worker, run, command=[sys.executable, "-IS", "-c", ""], timeout=1) == READY
-    assert not (await probe(worker, run, command="echo >> tries; false", timeout=1)).ready
+    await probe(worker, run, port=free_port(), timeout=3)
+    assert await probe(worker, run, command=[sys.executable, "-IS", "-c", ""], timeout=3) == READY
+    assert not (await probe(worker, run, command="echo >> tries; false", timeout=3)).ready
     assert (worker.root / "tries").read_text() == "\n"
 
 

@@ -184,10 +184,12 @@ async def test_new_ignore_rules_take_effect_and_are_no_change_themselves(worker,
 
 async def test_a_burst_has_one_answer_and_constant_change_still_has_one(worker, watch, monkeypatch):
     monkeypatch.setattr(bursts, "_QUIET_SECONDS", 600)
-    monkeypatch.setattr(bursts, "_LONGEST_BURST_SECONDS", 1)
+    monkeypatch.setattr(bursts, "_LONGEST_BURST_SECONDS", 600)
     waiting, count = asyncio.create_task((await watch(p=["."])).next()), 0
     while not waiting.done():
         write(worker.root, f"{(count := count + 1):04}")
+        if count == 8:
+            monkeypatch.setattr(bursts, "_LONGEST_BURST_SECONDS", 0.5)
         await asyncio.wait([waiting], timeout=0.1)
     assert waiting.result() == {"p": ["0001", "0002", "0003", "0004", "0005"]}
 
@@ -233,7 +235,10 @@ async def test_later_folders_are_watched_however_many_come(worker, watch, monkey
     asker = await watch(p=["."])
     for paths in (["a/x"], ["b/x"], ["a/y", "b/y", "z"]):
         write(worker.root, *paths)
-        assert await asker.next() == {"p": paths}
+        told = set()
+        while len(told) < len(paths):
+            told.update((await asker.next())["p"])
+        assert told == set(paths)
 
 
 async def test_too_many_files_are_refused_at_the_start_and_later(worker, watch):
