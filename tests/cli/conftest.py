@@ -44,6 +44,11 @@ class OuterTerminal:
         self.tmux("send-keys", "-l", line if isinstance(line, str) else shlex.join(line))
         self.press("Enter")
 
+    def clear(self):
+        """After this, `shows` cannot be satisfied by what an earlier command printed."""
+        self.enter("clear")
+        until(lambda: "\n" not in (text := self.screen().strip()) and text.endswith(">"), "a clear screen")
+
     def screen(self):
         return self.tmux("capture-pane", "-p", "-J")
 

@@ -67,8 +67,7 @@ class Shell:
         self.ends(0)
 
     def start(self, line):
-        self.outer.enter("clear")
-        until(lambda: self.screen().strip().count("\n") == 0 and self.screen().strip().endswith(">"), "a clear screen")
+        self.outer.clear()
         self.outer.enter(line)
 
     def enter(self, line):

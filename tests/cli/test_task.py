@@ -69,13 +69,12 @@ def test_ctrl_c_starts_nothing_more_although_the_step_exits_well(stack, outer):
     for number, (redirection, keys) in enumerate(
         (("", ["C-c"]), ("> >(trap '' INT; cat)", ["C-c"]), ("", kitty_ctrl_c))
     ):
-        outer.enter(f"clear; termbus task deploy {redirection}; echo code {number} $?")
+        outer.enter(f"termbus task deploy {redirection}; echo code {number} $?")
         outer.shows("building 2")
         outer.press(*keys)
         outer.shows(f"code {number} 130")
         outer.shows("trapped")
-        outer.enter("clear")
-        until(lambda: "building" not in outer.screen())
+        outer.clear()
     assert {run.status for run in stack.call(ListRuns()).runs} == {"stopped"}
     assert not (stack.root / "tested").exists()
 
@@ -86,9 +85,9 @@ def test_ctrl_c_stops_a_run_that_is_still_queued(stack, outer):
         tasks.wipe = { shell = "true", needs = ["db"] }
     """)
     stack.cli("group", "held", "--pause")
-    for number, command in enumerate(("task wipe", "run -t --group held -- true")):
-        outer.enter(f"clear; echo asked $(({number})); termbus {command}")
-        outer.shows(f"asked {number}")
+    for command in ("task wipe", "run -t --group held -- true"):
+        outer.clear()
+        outer.enter(f"termbus {command}")
         outer.shows("is queued")
         with open(os.open(outer.ask("#{pane_tty}"), os.O_RDONLY | os.O_NOCTTY)) as terminal:
             until(lambda: not termios.tcgetattr(terminal)[3] & termios.ISIG, "Ctrl+C to be a key")
@@ -183,7 +182,8 @@ def test_at_a_terminal_steps_stand_under_their_task_and_say_what_they_wait_for(s
     outer.enter("termbus ls; echo shown $?")
     outer.shows("shown 0")
     assert re.search(rf"{id} .* twice +\(waits for ask\).*\n.*├ build.*\n.*└ ask +\(waits for build", outer.screen())
-    outer.enter("clear; termbus show twice")
+    outer.clear()
+    outer.enter("termbus show twice")
     outer.shows("waits for build")
     assert re.search(r"STEP .*\nbuild .* running .*\nask .* queued .* waits for build", outer.screen())
 
