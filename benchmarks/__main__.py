@@ -50,7 +50,9 @@ BENCHMARKS: dict[str, Benchmark] = {
     "chain": stacks.chain,
     "merged": stacks.merged_output,
     "watching": stacks.idle_watching,
+    "crashloop": stacks.crash_loop,
     "commands": commands.shell_integration,
+    "waiting": commands.noticing_a_wait,
     "chaos": crashes.random_kills,
 }
 

@@ -1,8 +1,9 @@
-"""Shell integration: what a command, a flood and a shell's start cost with it."""
+"""Shell integration: what a command, a flood and a shell's start cost with it, and how soon a wait is noticed."""
 
 import asyncio
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +13,7 @@ import termbus
 from benchmarks.bench import LOG_BYTES, Bench
 from benchmarks.figures import Row, interleave, timed, times
 from benchmarks.sockets import address_of, flood_seconds
-from termbus_contracts.operations.catalog import Remove
+from termbus_contracts.operations.catalog import Remove, Wait
 
 _PROMPT = "ready$"
 _START_UP_FILES = {
@@ -33,6 +34,30 @@ def shell_integration(bench: Bench) -> Iterator[Row]:
     yield _flood(bench, stacks)
     for shell in _START_UP_FILES:
         yield _start(bench, stacks, shell)
+
+
+def noticing_a_wait(bench: Bench) -> Iterator[Row]:
+    stack = bench.termbus()
+    (stack.root / "file").touch()
+    questions = {
+        "`read -p`": ["bash", "-c", "read -p 'go on? '"],
+        "`input()`": [sys.executable, "-c", "input('go on? ')"],
+        "`rm -i`": ["rm", "-i", "file"],
+        "a password": [sys.executable, "-c", "import getpass; getpass.getpass()"],
+    }
+
+    def seconds(argv: list[str]) -> float:
+        began = time.perf_counter()
+        run = stack.call(Wait(stack.start(*argv, pty=True).id, timeout=30, until="waiting"))
+        took = time.perf_counter() - began
+        assert run.substate == "waiting", f"{argv[0]} did not ask"
+        stack.call(Remove(run.id, force=True))
+        return took
+
+    took = interleave({name: partial(seconds, argv) for name, argv in questions.items()}, bench.rounds)
+    slowest = max(max(samples) for samples in took.values())
+    work = f"from starting a task that asks until it is `waiting`, the slowest for {', '.join(questions)}"
+    yield Row(work, f"{slowest:.2f} s", "", "", "within 1 s", slowest <= 1, slowest, " s")
 
 
 def _exec(bench: Bench, stack: Any) -> Row:

@@ -1,4 +1,4 @@
-"""Stacks: starting in order, merging a flood of lines, and watching many files."""
+"""Stacks: starting in order, merging a flood of lines, watching many files, and a crash loop."""
 
 import subprocess
 import sys
@@ -135,4 +135,15 @@ def idle_watching(bench: Bench) -> Iterator[Row]:
     last.write_text("changed")
     until(lambda: f"{last.name} changed" in stack.cli("stack", "status").stdout, "a restart")
     work = f"an idle stack of {_PROCESSES}, watching {_FILES:,} files"
+    yield Row(work, f"{share:.2%} of a core", "", "", "under 1%", share < 0.01, share * 100, "%")
+
+
+def crash_loop(bench: Bench) -> Iterator[Row]:
+    stack = bench.termbus()
+    (stack.root / "Procfile").write_text("loop: exit 1\n")
+    stack.cli("stack", "up", "-b", check=False)
+    time.sleep(_SETTLE_SECONDS)
+    share = idle_share(stack, _IDLE_SECONDS)
+    assert "exited with code 1" in stack.cli("stack", "status").stdout
+    work = "a stack whose process has been crashing for 10 s"
     yield Row(work, f"{share:.2%} of a core", "", "", "under 1%", share < 0.01, share * 100, "%")

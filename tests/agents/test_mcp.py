@@ -15,6 +15,7 @@ from tests.support.stack import TERMBUS
 from tests.support.waiting import eventually
 
 TOOLS = {"run", "open_terminal", "exec", "send", "screen", "read", "wait", "stop", "list", "task", "stack"}
+each_generation = pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
 
 
 @asynccontextmanager
@@ -38,7 +39,7 @@ async def agent(stack, *flags, mode="auto"):
         yield call
 
 
-@pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
+@each_generation
 async def test_an_agent_serves_tests_answers_and_comes_back(stack, mode):
     async with agent(stack, mode=mode) as call:
         assert {tool.name for tool in (await call.client.list_tools()).tools} == TOOLS
@@ -70,8 +71,9 @@ async def test_an_agent_serves_tests_answers_and_comes_back(stack, mode):
         assert "stopped" in await call("stop", target="web")
 
 
-async def test_a_flood_is_bounded_and_a_cancelled_call_stops_nothing(stack):
-    async with agent(stack) as call:
+@each_generation
+async def test_a_flood_is_bounded_and_a_cancelled_call_stops_nothing(stack, mode):
+    async with agent(stack, mode=mode) as call:
         reply = await call("run", command="echo first; seq -f %0999g 100000; echo last", name="flood", wait=150)
         assert ("succeeded" in reply, "\nfirst\n" in reply, reply.endswith("\nlast\n")) == (True, True, True)
         assert re.search(r"about 100\d{6} bytes are left out", reply)
