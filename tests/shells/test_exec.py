@@ -57,11 +57,16 @@ def test_a_line_runs_as_written_and_gives_its_own_output_and_code(stack, open_sh
 
 @pytest.mark.parametrize("shell", ["fish-3", "fish-4"])
 def test_in_fish_a_failed_expansion_has_its_code_and_an_assignment_has_not_the_last_ones(open_shell, shell):
-    terminal = open_shell(shell, rc="function after --on-event fish_postexec; echo code $status; end")
+    hooks = """
+        function after --on-event fish_postexec; echo code $status; end
+        function located --on-event fish_postexec; set -g at (status filename); end
+    """
+    terminal = open_shell(shell, rc=hooks)
     lines = ["rm *.nope", "rm *.nope", "set a b", "$nope", "# comment", "false", "set a b", "sleep 0 &"]
     assert [run(terminal, line)[1] for line in lines] == [124, 124, 0, 123, 0, 1, 0, 0]
     run(terminal, "wait")
     assert [run(terminal, "echo >/no/such")[1] for _ in range(2)] == [1, 1]
+    assert run(terminal, "basename -- $at") == ("config.fish\n", 0)
     assert run(terminal, "sh -c 'printf x; exit 5'") == ("x", 5)
     until(lambda: "code 5" in terminal.screen().text, "the user's own hook")
 

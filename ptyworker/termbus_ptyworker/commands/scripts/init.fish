@@ -22,7 +22,7 @@ function __termbus_done --on-event fish_postexec
     # A comment, an assignment or a background job leaves the status of the command before, and its generation. An
     # expansion that fails leaves the generation too, so after another with the same code only the line tells them apart.
     if test "$status_generation $__termbus_status" = "$__termbus_generation $__termbus_status_before"
-        if not contains $__termbus_status 121 123 124; or string match -qr '^\s*(#|set\s|function\s)|&\s*$' -- "$argv[1]"
+        if not contains $__termbus_status 121 123 124; or string match -qr '^\s*(#|set\s|function\s)|&\s*(#.*)?$' -- "$argv[1]"
             set -g __termbus_status 0
         end
     end
@@ -30,8 +30,10 @@ function __termbus_done --on-event fish_postexec
 end
 
 # Handlers run in the order of their definitions, and what the user's own print is not the command's output.
+# One that asks for its own file is left alone, since it would lose that.
 for __termbus_handler in (functions --handlers-type generic | string replace -rf '^fish_postexec ' '')
-    test $__termbus_handler = __termbus_done; or functions $__termbus_handler | source
+    test $__termbus_handler = __termbus_done; and continue
+    functions $__termbus_handler | string match -qr 'status (\S*(file|dir|base)name|-f)'; or functions $__termbus_handler | source
 end
 set -e __termbus_handler
 
