@@ -130,13 +130,17 @@ def test_the_times_that_a_sleeping_machine_missed_count_once():
     assert woken < transitions.on_time(life, hourly, woken).due_at <= woken + 3600
 
 
-def watched(probe, *, saves=(), writes_at=()):
-    """Ten minutes of a process whose one file a person `saves`, and that `writes_at` these ages. Gives its starts."""
+def watched(probe, *, saves=(), writes_at=(), later_by=0):
+    """Ten minutes of a process whose code a person `saves`, and that writes a log at these ages. Gives its starts.
+
+    After every other start, it writes `later_by` this much.
+    """
     api, starts = plan("api", watch=["*"], ready=probe), []
     life = transitions.start(Life(), api, None)
     for now in (tenth / 10 for tenth in range(1, 6000)):
-        if now in saves or (starts and round(now - starts[-1], 1) in writes_at):
-            life = transitions.on_files_changed(life, ["file"], now)
+        writes = starts and round(now - starts[-1] - len(starts) % 2 * later_by, 1) in writes_at
+        if paths := ["code"] * (now in saves) + ["log"] * bool(writes):
+            life = transitions.on_files_changed(life, paths, now)
         life = transitions.on_time(life, api, now)
         if life.state == "stopping":
             life = transitions.on_run(life, api, None, now)
@@ -158,9 +162,20 @@ def test_the_last_save_always_runs_however_regularly_a_person_saves(probe):
 @pytest.mark.parametrize(("probe", "age"), [(None, 0.3), (None, 2.5), (Probe(port=1), 10)])
 def test_a_process_that_writes_what_it_watches_comes_to_rest_and_says_so(probe, age):
     starts, message = watched(probe, writes_at={age})
-    assert (len(starts), message) == (8, "it seems to write file itself: leave that out of `watch`")
+    assert (len(starts), message) == (8, "it seems to write log itself: leave that out of `watch`")
 
 
 def test_a_process_that_never_stops_writing_what_it_watches_is_left_running():
     starts, message = watched(None, writes_at={half / 2 for half in range(1, 1200)})
-    assert (len(starts), "file changes after each start" in message) == (6, True)
+    assert (len(starts), "log changes after each start" in message) == (6, True)
+
+
+def test_a_process_comes_to_rest_also_if_it_writes_at_a_different_time_after_each_start():
+    starts, message = watched(None, writes_at={0.3}, later_by=2)
+    assert (len(starts), "it seems to write log itself" in message) == (21, True)
+
+
+def test_a_log_that_is_never_left_alone_does_not_put_off_the_restart_for_a_save():
+    saves = {30 + 6 * number for number in range(7)}
+    starts, _ = watched(None, saves=saves, writes_at={half / 2 for half in range(1, 1200)}, later_by=2)
+    assert 0 <= starts[-1] - max(saves) <= 6

@@ -246,12 +246,14 @@ def test_a_process_waits_for_the_port_of_one_that_is_being_stopped(project):
     assert (project.up().not_ready, project["front"].restarts) == ([], 0)
 
 
-def test_up_gives_up_on_a_process_with_no_probe_once_it_is_in_a_crash_loop(project):
-    project.define('processes.api.shell = "nosuch"')
+def test_up_tries_a_crash_loop_again_at_once_and_tells_whether_it_is_over(project):
+    project.define('processes.api.shell = "test -e repaired && exec sleep 600"')
     project.up(wait=False)
     until(lambda: (it := project["api"]).state == "restarting" and it.restarts >= 4)
-    # It counts as ready for the moment of each start.
+    # With no probe, a try that is slow to crash counts as ready.
     until(lambda: project.up().not_ready == ["api"], "`up` to give up")
+    (project.folder / "repaired").touch()
+    assert (project.up().not_ready, project["api"].state) == ([], "ready")
 
 
 def test_a_process_does_not_ignore_the_terminals_signals_because_its_caller_does(stack, project):

@@ -16,6 +16,8 @@ class EarlyChange(Struct, frozen=True):
 
     starts: int
     """After how many starts in a row."""
+    evidence: int
+    """How many of those count towards taking it for the process's own write."""
     age: float
     """How long after the latest of them."""
 
@@ -29,8 +31,12 @@ class WatchHistory(Struct, frozen=True, kw_only=True, omit_defaults=True):
     before: dict[str, EarlyChange] = {}
     latest: dict[str, EarlyChange] = {}
     """By path: in the run before its latest, and in its latest."""
-    restart_at: float | None = None
-    """When a change that it may have made itself is acted on."""
+    delayed: dict[str, float] = {}
+    """By path, when a change that it may have made itself is acted on."""
+
+    @property
+    def restart_at(self) -> float | None:
+        return min(self.delayed.values(), default=None)
 
 
 class Life(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -49,7 +55,7 @@ class Life(Struct, frozen=True, kw_only=True, omit_defaults=True):
     was_ready: bool = False
     """Whether its latest run got ready."""
     due_at: float | None = None
-    """When `restarting` or `scheduled` ends."""
+    """When `restarting` or `scheduled` ends, or `starting` with no probe."""
     delay: float = 0.0
     short_lives: int = 0
     """How many times it has been restarted since it last had a good life."""

@@ -13,9 +13,11 @@ from termbus_broker.catalog.stacks import EarlyChange, WatchHistory
 
 _EARLY_SECONDS = 3.0
 _SAME_AGE_SECONDS = 1.0
-# By the number of starts in a row that a path has changed after, how long it must be left alone before the next.
+# By the evidence against a path, how long it must be left alone before the next start.
 _DELAYS = (0.0, 0.0, 0.0, 0.0, 0.0, 3.0, 6.0)
 _FIRST_DELAYED = _DELAYS.count(0.0) + 1
+# For a process whose writes never come at the same age.
+_MAX_STARTS = 20
 
 
 def on_start(history: WatchHistory, now: float) -> WatchHistory:
@@ -30,12 +32,19 @@ def on_change(
         return history, 0.0
     age = now - history.started_at
     latest = {path: _following(history.before.get(path), age) for path in paths} | history.latest
-    starts = min(latest[path].starts for path in paths)
-    return replace(history, latest=latest, busy_at=now), _DELAYS[starts - 1] if starts <= len(_DELAYS) else None
+    delays = {path: _DELAYS[latest[path].evidence - 1] for path in paths if not _is_own(latest[path])}
+    delayed = history.delayed | {path: now + delay for path, delay in delays.items() if delay}
+    return replace(history, latest=latest, busy_at=now, delayed=delayed), min(delays.values(), default=None)
+
+
+def _is_own(change: EarlyChange) -> bool:
+    return change.evidence > len(_DELAYS) or change.starts > _MAX_STARTS
 
 
 def _following(before: EarlyChange | None, age: float) -> EarlyChange:
     if before is None:
-        return EarlyChange(1, age)
-    convincing = before.starts > len(_DELAYS) or abs(age - before.age) < _SAME_AGE_SECONDS
-    return EarlyChange(before.starts + 1 if convincing else min(before.starts + 1, _FIRST_DELAYED), age)
+        return EarlyChange(1, 1, age)
+    evidence = before.evidence + 1
+    if not _is_own(before) and abs(age - before.age) >= _SAME_AGE_SECONDS:
+        evidence = min(evidence, _FIRST_DELAYED)
+    return EarlyChange(before.starts + 1, evidence, age)

@@ -84,6 +84,8 @@ class Stack(StoredStack):
         for key in resting:
             if key in fresh or not self.is_satisfied(key):
                 self.lives[key] = transitions.start(self.lives[key], self.plans[key], request_key)
+        for key in wanted:
+            self.lives[key] = transitions.try_now(self.lives[key])
 
     def restart(self, keys: Collection[str], request_key: str) -> None:
         for key in keys:

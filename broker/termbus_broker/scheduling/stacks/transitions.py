@@ -25,6 +25,8 @@ _NOT_WATCHING = ("stopped", "scheduled", "blocked")
 
 # With the usual delays, a process that crashes at once has had this many tries after a second and a half.
 _TRIES_WAITED_FOR = 5
+# After that many crashes, one with no probe is ready only once it has lived this long.
+_PROBATION_SECONDS = 1.0
 
 
 def goal(life: Life) -> State:
@@ -45,6 +47,14 @@ def restart(life: Life, message: str | None, request_key: str | None = None) -> 
     return _go_to(replace(life, request_key=request_key or life.request_key), "blocked")
 
 
+def try_now(life: Life) -> Life:
+    """Someone asks for a process that nobody was waiting for any longer. It may have been repaired since."""
+    if not life.overdue:
+        return life
+    life = replace(life, overdue=False, was_ready=False)
+    return _go_to(life, "blocked") if life.state == "restarting" else life
+
+
 def stop(life: Life) -> Life:
     """This also disarms its restarts, its watch and its schedule."""
     return life if goal(life) == "stopped" else _go_to(replace(life, message=None), "stopped")
@@ -53,7 +63,7 @@ def stop(life: Life) -> Life:
 def on_time(life: Life, plan: ProcessPlan, now: float) -> Life:
     """A time that a sleeping machine has missed counts once, when it wakes."""
     if life.watch.restart_at and now >= life.watch.restart_at:
-        life = replace(life, watch=replace(life.watch, restart_at=None))
+        life = replace(life, watch=replace(life.watch, delayed={}))
         return life if goal(life) in _NOT_WATCHING else restart(life, "its files changed")
     if life.state == "scheduled" and life.due_at is None and plan.schedule:
         return replace(life, due_at=next_time(plan.schedule, now))
@@ -79,10 +89,15 @@ def on_run(life: Life, plan: ProcessPlan | None, run: Run | None, now: float) ->
         return life
     if life.state == "stopping" or plan is None:
         return life if run and not run.ended else replace(life, state=life.after_stop, after_stop="stopped")
+    life = replace(life, due_at=None)
     if run is None or run.reason == "stop":
         return replace(life, state="stopped", message=None)
     if life.state == "starting" and run.started_at and not plan.ready and plan.kind != "task":
-        life = on_ready(life, now)
+        ready_at = run.started_at + _PROBATION_SECONDS
+        if life.short_lives < _TRIES_WAITED_FOR or run.status == "succeeded" or (run.ended_at or now) >= ready_at:
+            life = on_ready(life, now)
+        elif not run.ended:
+            return replace(life, due_at=ready_at)
     if not run.ended:
         return life
     succeeded, lived = run.status == "succeeded", (run.ended_at or now) - (run.started_at or now)
@@ -113,7 +128,7 @@ def on_files_changed(life: Life, paths: Sequence[str], now: float) -> Life:
         return replace(life, watch=watch, message=f"it seems to write {paths[0]} itself: leave that out of `watch`")
     if delay:
         message = f"{paths[0]} changes after each start, so it restarts once that is left alone for {delay:g} s"
-        return replace(life, watch=replace(watch, restart_at=now + delay), message=message)
+        return replace(life, watch=watch, message=message)
     return restart(replace(life, watch=watch), f"{paths[0]} changed")
 
 
@@ -149,7 +164,7 @@ def _after_end(life: Life, plan: ProcessPlan, now: float, *, succeeded: bool, li
         return replace(life, state="failed", message=f"{life.message}, and has had its `max_restarts`")
     delay, waited = next_delay(life.delay, lived), now - life.trying_since
     overdue = not life.was_ready and (life.tries >= _TRIES_WAITED_FOR or waited > (plan.ready or Probe()).timeout)
-    # One with no probe counts as ready at each start, however soon it crashes.
+    # A crash loop can also get ready at each start.
     overdue |= not succeeded and short_lives + 1 >= _TRIES_WAITED_FOR
     return replace(
         life, state="restarting", delay=delay, due_at=now + delay, short_lives=short_lives + 1, overdue=overdue
