@@ -2,6 +2,7 @@ import json
 import subprocess
 
 from termbus_contracts.config import MIB
+from termbus_contracts.operations.commands import PACE_SECONDS, GetCommand
 from termbus_contracts.operations.output import Expect, Read
 from tests.support.waiting import until
 
@@ -39,6 +40,13 @@ def test_a_flood_waits_for_a_slow_reader(stack):
         held_at = stack.call(Read(terminal.id, limit=0)).end
         assert process.communicate() == (b"".join(b"%0999d\n" % number for number in range(1, 6001)), b"")
     assert held_at < 4 * MIB
+
+
+def test_a_reader_that_leaves_does_not_hold_the_command_up(stack, sh):
+    terminal = stack.shell(name="api")
+    done = sh("(termbus exec api 'seq -f %0999g 6000'; echo $? >&2) | head -c 3")
+    assert (done.stdout, done.stderr) == ("000", "141\n")
+    assert stack.call(GetCommand(terminal.id, 1, wait=PACE_SECONDS - 1, limit=0)).command.exit_code == 0
 
 
 def test_ctrl_c_interrupts_the_command_and_a_question_is_explained(stack, outer):

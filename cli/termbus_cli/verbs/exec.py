@@ -4,19 +4,22 @@ import math
 import signal
 import sys
 import time
+from contextlib import suppress
 
 import click
 
-from termbus import Chunk, Client, Command, Gap, Handle, Run
+from termbus import Chunk, Client, Command, Gap, Handle, Run, TermbusError
 from termbus_cli.arguments import Duration, find_handle, json_option, live_run
 from termbus_cli.command_printer import CommandPrinter
-from termbus_cli.failures import OWN_FAILURE
+from termbus_cli.failures import OWN_FAILURE, discard_stdout
+from termbus_cli.job_control import BROKEN_PIPE_CODE
 from termbus_cli.printing import print_json, print_notice
 from termbus_cli.signals import handle_signals
 from termbus_contracts.exit_codes import TIMED_OUT
-from termbus_contracts.operations.commands import Exec
+from termbus_contracts.operations.commands import Exec, GetCommand
 
 _TICK_SECONDS = 0.1
+_LAST_OFFSET = 2**53
 
 
 @click.command("exec")
@@ -44,8 +47,16 @@ def command(terminal: str, line: str, timeout: float | None, as_json: bool) -> N
         with handle_signals([signal.SIGINT], interrupts.add):
             started = client.call(Exec(handle.id, line, wait=0, limit=0, pace=not as_json)).command
             deadline = math.inf if timeout is None else time.monotonic() + timeout
-            with CommandPrinter(quiet=as_json) as printer:
-                ended = _follow(handle, started, printer, interrupts, deadline)
+            ended = None
+            try:
+                with CommandPrinter(quiet=as_json) as printer:
+                    ended = _follow(handle, started, printer, interrupts, deadline)
+            except BrokenPipeError:
+                discard_stdout()
+                sys.exit(BROKEN_PIPE_CODE)
+            finally:
+                if ended is None:
+                    _stop_pacing(client, handle, started)
         if as_json:
             print_json(handle.command(started.number))
     if ended is None:
@@ -93,6 +104,12 @@ def _follow(
         if time.monotonic() > deadline:
             break
     return None
+
+
+def _stop_pacing(client: Client, handle: Handle, started: Command) -> None:
+    """The command goes on, and must not wait for a reader that has left."""
+    with suppress(TermbusError):
+        client.call(GetCommand(handle.id, started.number, limit=0, ack=_LAST_OFFSET), retry=0)
 
 
 def _explanation(run: Run, started: Command) -> str | None:
