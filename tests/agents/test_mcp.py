@@ -11,6 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from termbus_contracts.operations.catalog import Find
+from termbus_contracts.operations.commands import ListCommands
 from tests.support.stack import TERMBUS
 from tests.support.waiting import eventually
 
@@ -111,9 +112,31 @@ async def test_it_reads_its_folders_runs_and_changes_only_its_own_and_those_allo
         assert "exit code 2\nbroken" in await call("task", name="test")
         assert "api: ready" in await call("stack", action="up")
         assert stack.call(Find("api")).origin == "mcp"
+        assert "api: ready, 1 restarts" in await call("stack", action="restart")
         assert "api: stopped" in await call("stack", action="down")
         stack.cli("stack", "up", "-b")
-        assert "--allow" in await call("stack", action="down", fails=True)
+        for action in ("down", "restart"):
+            assert "--allow" in await call("stack", action=action, fails=True)
+
+
+async def test_an_agent_is_not_misled_by_an_echo_a_slip_or_a_step_that_asks(stack):
+    (stack.root / "termbus.toml").write_text("""
+        tasks.first.shell = "true"
+        tasks.ask = { shell = "printf 'Go? '; read answer", needs = ["first"] }
+        tasks.after = { shell = "true", needs = ["ask"] }
+    """)
+    async with agent(stack) as call:
+        reply = await call("task", name="after", wait=20)
+        assert re.search(r"'ask' .*: waiting for input.*\nGo\?", reply), reply
+
+        await call("open_terminal", name="work")
+        await call("exec", terminal="work", line="true")
+        assert "no argument `text`" in await call("send", target="work", text="no", enter=True, fails=True)
+        await call("send", target="work", data="read; echo DONE", enter=True)
+        await eventually(lambda: len(stack.call(ListCommands(stack.call(Find("work")).id)).commands) == 2)
+        assert (await call("wait", target="work", text="DONE", wait=0.3)).startswith("It has not printed that")
+        await call("send", target="work", enter=True)
+        assert (await call("wait", target="work", text="DONE")).startswith("It has printed 'DONE'")
 
 
 def test_without_the_sdk_it_says_how_to_install_that(tmp_path):

@@ -26,8 +26,18 @@ _INSTRUCTIONS = (
 _REPLY_SECONDS = 1.0
 
 
+class _StrictServer(MCPServer):
+    """The SDK drops an argument that it does not know, and a `send` without its text would still press Enter."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for known in (tool.input_schema["properties"] for tool in await self.list_tools() if tool.name == name):
+            if unknown := sorted(arguments.keys() - known):
+                raise ToolError(f"{name} has no argument `{unknown[0]}`: use {', '.join(known)}")
+        return await super().call_tool(name, arguments, context)
+
+
 async def serve(scope: Scope) -> None:
-    server = MCPServer("termbus", instructions=_INSTRUCTIONS, version=version("termbus"), log_level="WARNING")
+    server = _StrictServer("termbus", instructions=_INSTRUCTIONS, version=version("termbus"), log_level="WARNING")
     tasks, starting = BackgroundTasks(), asyncio.Lock()
 
     def guarded(tool: Callable[..., Awaitable[str]]) -> Callable[..., Awaitable[str]]:

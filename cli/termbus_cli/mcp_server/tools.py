@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
 
-from termbus import AsyncClient, AsyncHandle, Run, RunOptions, StackNotReady, TermbusError
+from termbus import AsyncClient, AsyncHandle, Command, Run, RunOptions, StackNotReady, TermbusError
 from termbus_cli.mcp_server import reports
 from termbus_cli.mcp_server.reports import REPLY_CHARACTERS
 from termbus_cli.mcp_server.scope import ORIGIN, Scope
 from termbus_contracts.fields import Signal
-from termbus_contracts.operations.catalog import Wait
-from termbus_contracts.operations.output import Expect, Read
+from termbus_contracts.operations.catalog import Wait, WaitAny
+from termbus_contracts.operations.output import Expect, Read, Seen
 from termbus_contracts.runs import describes_terminal
 
 DEFAULT_WAIT = 30.0
@@ -34,7 +34,7 @@ class Tools:
     async def run(
         self, command: str, cwd: str | None = None, name: str | None = None, wait: float = DEFAULT_WAIT
     ) -> str:
-        """Run a shell line in a process of its own, and give its output and exit code. If it has not ended after `wait`
+        """Run a line in a /bin/sh of its own, and give its output and exit code. If it has not ended after `wait`
         seconds it goes on, so start a server with wait=0 and a name, and then call `wait` with the text that it prints.
         """
         deadline = time.monotonic() + wait
@@ -98,10 +98,15 @@ class Tools:
         handle = await self._handle(target)
         commands = await handle.commands() if handle.run.kind == "terminal" else []
         if text or regex:
-            found = await self._expect(Expect(handle.id, text, timeout=wait, regex=regex))
+            seen = await self._expect(Expect(handle.id, text, timeout=wait, regex=regex))
+            if seen and (echoed := _echo_of(commands, seen.offset)):
+                seen = await self._expect(
+                    Expect(handle.id, text, since=echoed.start_offset, timeout=_left(deadline), regex=regex)
+                )
             since = commands[-1].start_offset if commands else 0
             report = await reports.run_report(self._client, await handle.refresh(), since)
-            return f"{found or 'It has not printed that.'}\n{report}"
+            found = f"It has printed {seen.match or text!r}." if seen else "It has not printed that."
+            return f"{found}\n{report}"
         if commands and not until:
             return await self._await_command(handle, commands[-1].number, deadline)
         return await self._await_run(handle.run, until or "waiting", deadline)
@@ -134,6 +139,8 @@ class Tools:
         if name is None:
             return reports.tasks_report(await self._client.tasks(cwd=folder))
         handle = await self._client.start_task(name, cwd=folder, args=args, inputs=inputs, origin=ORIGIN)
+        if asking := await self._await_steps(handle.id, deadline):
+            return f"{reports.summary(await handle.refresh())}\n{await reports.run_report(self._client, asking)}"
         report = await self._await_run(handle.run, "waiting", deadline)
         if step := (await handle.refresh()).failed_step:
             report += await reports.run_report(self._client, await self._client.get(step))
@@ -153,9 +160,10 @@ class Tools:
         status = await client.stack_status(cwd=folder)
         if action == "status":
             return reports.stack_report(status)
+        restarted = names or [process.name for process in status.processes if process.state != "scheduled"]
         # `up` restarts what its file has changed, and `down` stops dependants, so both reach beyond `names`.
         for run in await client.runs(status=["queued", "running"], stack=status.root, limit=None):
-            if run.process and (action != "restart" or run.process in names):
+            if run.process and (action != "restart" or run.process in restarted):
                 self._scope.check(run, change=True)
         with suppress(StackNotReady):
             if action == "up":
@@ -163,7 +171,7 @@ class Tools:
             elif action == "down":
                 await client.stack_down(names, cwd=folder)
             else:
-                await client.stack_restart(names, cwd=folder)
+                await client.stack_restart(restarted, cwd=folder)
         return reports.stack_report(await client.stack_status(cwd=folder))
 
     def _options(self, name: str | None, cwd: str | None) -> RunOptions:
@@ -177,14 +185,13 @@ class Tools:
         self._scope.check(run, change=change)
         return await self._client.handle(run.id)
 
-    async def _expect(self, request: Expect) -> str | None:
+    async def _expect(self, request: Expect) -> Seen | None:
         try:
-            seen = await self._client.call(request)
+            return await self._client.call(request)
         except TermbusError as error:
             if error.code not in ("TIMEOUT", "CONFLICT"):
                 raise
             return None
-        return f"It has printed {seen.match or request.text!r}."
 
     async def _await_run(self, run: Run, until: Literal["ended", "waiting", "idle"], deadline: float) -> str:
         try:
@@ -195,12 +202,31 @@ class Tools:
             run = await self._client.get(run.id)
         return await reports.run_report(self._client, run)
 
+    async def _await_steps(self, task: str, deadline: float) -> Run | None:
+        """Wait until a task's steps have ended, or give the one that asks for input first."""
+        while steps := await self._client.runs(parent=task, status=["queued", "running"], limit=None):
+            try:
+                step = await self._client.call(WaitAny([step.id for step in steps], _left(deadline), "waiting"))
+            except TermbusError as error:
+                if error.code != "TIMEOUT":
+                    raise
+                break
+            if not step.ended:
+                return step
+        return None
+
     async def _await_command(self, handle: AsyncHandle, number: int, deadline: float) -> str:
         while not (await handle.command(number, wait=min(_left(deadline), _POLL_SECONDS), limit=0)).command.ended:
             if not _left(deadline) or (await handle.refresh()).substate in ("waiting", "idle"):
                 break
         result, run = await asyncio.gather(handle.command(number, limit=REPLY_CHARACTERS), handle.refresh())
         return reports.command_report(run, result)
+
+
+def _echo_of(commands: Sequence[Command], offset: int) -> Command | None:
+    """The command whose typed line, and not its output, ends at or after this offset."""
+    unfinished = next((it for it in commands if it.end_offset is None or it.end_offset >= offset), None)
+    return unfinished if unfinished and offset <= unfinished.start_offset else None
 
 
 def _left(deadline: float) -> float:
