@@ -1,5 +1,6 @@
 """A terminal, or a task on a PTY."""
 
+import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
 
@@ -8,6 +9,7 @@ import psutil
 from termbus_contracts.config import KIB
 from termbus_contracts.errors import printable
 from termbus_contracts.events import Chunk
+from termbus_contracts.launch import base_name
 from termbus_contracts.operations.process import Input, Resize, Typed
 from termbus_contracts.runs import FOLDER_UNSURE
 from termbus_ptyworker import system
@@ -37,6 +39,8 @@ from termbus_workercore.run.lifecycle import Cause, RetriesCancelled, State
 from termbus_workercore.system.interface import BeforeExec, Child, Command, Process
 
 _CTRL_C = keys_pattern("ctrl+c")
+# A fish that has been quiet this long at its prompt has bracketed paste off for good, as with TERM=dumb.
+_DRAWING_SECONDS = 1.0
 _MAX_TITLE = 256
 _MAX_PATH = 4096
 # A screen that is not loaded catches up from the log, so on a full disk the latest output must wait in memory for it.
@@ -235,6 +239,10 @@ class PtyRun(LiveRun):
         # PowerShell asks where the cursor is after its prompt, and can lose a key that comes before the answer.
         prompt_is_drawn = self.io.output.end > self.shell.state.prompt_offset and not self.screen.executor.pending
         if terminal is None or terminal.line_rules() or not prompt_is_drawn:
+            return False
+        # fish prints before it draws its prompt, and has lost a key that came then. Bracketed paste says that it reads.
+        is_drawing = base_name(self.launch.argv[0]) == "fish" and not self.flags[Flag.BRACKETED_PASTE]
+        if is_drawing and asyncio.get_running_loop().time() - self.io.output.last_at < _DRAWING_SECONDS:
             return False
         return terminal.probe.first_is_in_foreground() and not terminal.probe.has_unread_input()
 
