@@ -137,6 +137,14 @@ def with_traits(target: S, source: HasTraits) -> S:
     return structs.replace(target, **missing_traits(target, source))
 
 
+def heeding_terminal_signals(traits: S) -> S:
+    """A copy that ignores and blocks none of a terminal's signals, so that Ctrl+C works in a new one."""
+    masks = {"ignored_signals": traits.ignored_signals, "blocked_signals": traits.blocked_signals}
+    return structs.replace(
+        traits, **{name: [it for it in mask if it not in TERMINAL_SIGNALS] for name, mask in masks.items() if mask}
+    )
+
+
 def soft_and_hard(limit: Limit) -> tuple[LimitValue, LimitValue]:
     return (limit[0], limit[1]) if isinstance(limit, list) else (limit, limit)
 

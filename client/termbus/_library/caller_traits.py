@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from termbus_contracts.runs import RunSpec
-from termbus_contracts.traits import TERMINAL_SIGNALS, Caller, Capabilities, HasTraits, Traits, missing_traits
+from termbus_contracts.traits import Caller, Capabilities, HasTraits, Traits, heeding_terminal_signals, missing_traits
 
 # Python ignores these two as it starts, whatever it inherited.
 _IGNORED_BY_PYTHON = {"SIGPIPE": 13, "SIGXFSZ": 25}
@@ -32,11 +32,10 @@ def caller_traits(*, terminal: bool = False) -> Traits:
         return Traits()
     ignored = [name for name in fields["ignored_signals"] if name not in _IGNORED_BY_PYTHON or name in _trapped()]
     fields["ignored_signals"] = ignored
-    for name in ("ignored_signals", "blocked_signals") if terminal else ():
-        fields[name] = [signal for signal in fields[name] if signal not in TERMINAL_SIGNALS]
     if "capabilities" in fields:
         fields["capabilities"] = Capabilities(**fields["capabilities"])
-    return Traits(**fields, caller=_caller(os.getpid(), int(time.monotonic())))
+    traits = Traits(**fields, caller=_caller(os.getpid(), int(time.monotonic())))
+    return heeding_terminal_signals(traits) if terminal else traits
 
 
 @lru_cache(maxsize=1)

@@ -15,7 +15,7 @@ from termbus_contracts import wire
 from termbus_contracts.errors import TermbusError, printable
 from termbus_contracts.operations.stacks import StackUp
 from termbus_contracts.stack_plans import TASK_PREFIX, PlanStack, StackPlan
-from termbus_contracts.traits import TERMINAL_SIGNALS, with_traits
+from termbus_contracts.traits import heeding_terminal_signals, with_traits
 from termbus_contracts.workers import TaskFolder
 
 _SECRETS_REMEDY = "run `termbus stack up`, or put them in an `env_file`"
@@ -174,7 +174,8 @@ class StackPlanner:
                 background=list(background),
             )
         )
-        traits = _with_terminal_signals(request)
+        # A stack outlives its caller, which may have been under `&`.
+        traits = heeding_terminal_signals(request)
         for process in plan.processes:
             spec = with_traits(process.spec, traits).sized(request.cols, request.rows)
             # A process that is up keeps the origin of whoever started it.
@@ -193,14 +194,6 @@ class StackPlanner:
     def _without_secrets(self, env: Env) -> Env:
         secrets = self._specs.secrets_in(env)
         return {name: value for name, value in env.items() if name not in secrets}
-
-
-def _with_terminal_signals(request: StackUp) -> StackUp:
-    """A stack outlives its caller, and like a new terminal must answer to Ctrl+C, also if that was under `&`."""
-    masks = {"ignored_signals": request.ignored_signals, "blocked_signals": request.blocked_signals}
-    return structs.replace(
-        request, **{name: [it for it in mask if it not in TERMINAL_SIGNALS] for name, mask in masks.items() if mask}
-    )
 
 
 def _lacking(plan: StackPlan, variables: Collection[str]) -> str:
